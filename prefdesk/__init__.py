@@ -24,15 +24,15 @@ _API = {
     "Request": "rounds.request.Request",
     "plan_round": "rounds.planning.plan_round",
     "issue_round": "rounds.issuing.issue_round",
-    "consensus": "audit.consensus.consensus",
-    "report": "audit.report.report_on",
+    "consensus": "reporting.consensus.consensus",
+    "report": "reporting.report.report_on",
     "ExportOptions": "release.options.Options",
     "export": "release.export.export",
-    "check_gates": "release.gates.check_gates",
-    "Destination": "release.hub.Destination",
-    "draft_release": "release.publish.draft_release",
-    "write_draft": "release.publish.write_draft",
-    "publish": "release.publish.publish",
+    "check_gates": "release.publish.gates.check_gates",
+    "Destination": "release.publish.hub.Destination",
+    "draft_release": "release.publish.draft.draft_release",
+    "write_draft": "release.publish.draft.write_draft",
+    "publish": "release.publish.draft.publish",
 }
 __all__ = list(_API)
 

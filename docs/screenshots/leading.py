@@ -92,7 +92,7 @@ def scenes(window, folder, files):
     yield "judging"
     keys(window, *["2", "Return", "7", "Return"] * 3)
     press(window, "← Back to the study")
-    yield "here"
+    yield "pilot"
 
 
 def main():

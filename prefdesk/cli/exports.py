@@ -32,7 +32,7 @@ from prefdesk.release.options import (
 from prefdesk.wording import counted
 
 if TYPE_CHECKING:
-    from prefdesk.release.notes import Counts
+    from prefdesk.release.select.counts import Counts
 
 
 class Share(click.ParamType):  # type: ignore[type-arg]

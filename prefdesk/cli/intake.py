@@ -9,7 +9,7 @@ from prefdesk.cli.output import PATH, json_option, note, progress_bar, say, say_
 from prefdesk.cli.parsing import together, typed_pairs
 
 if TYPE_CHECKING:
-    from prefdesk.intake.glimpses import Glimpse
+    from prefdesk.intake.item_preview import Glimpse
     from prefdesk.intake.options import Options
     from prefdesk.intake.outcomes import ImportedTable, Intake
     from prefdesk.study.merge import MergedPack
@@ -200,7 +200,7 @@ def _say_table(table: "ImportedTable") -> None:
 def _say_glimpse(glimpse: "Glimpse") -> None:
     from itertools import zip_longest
 
-    from prefdesk.intake.problems import quoted
+    from prefdesk.intake.parse.problems import quoted
     from prefdesk.intake.sheets import LETTERS
 
     say(f"  Row {glimpse.row}: {quoted(glimpse.prompt, 80)}")

@@ -82,7 +82,7 @@ def _verify_pack(pack: Path, as_json: bool) -> bool:
 
 
 def _verify_folder(folder: Path, pack: Path | None, as_json: bool) -> bool:
-    from prefdesk.release.checking import check_folder
+    from prefdesk.release.publish.checking import check_folder
 
     with progress_bar() as progress:
         check = check_folder(folder, pack, progress)

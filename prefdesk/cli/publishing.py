@@ -21,8 +21,8 @@ from prefdesk.release.options import FORMAT_NAMES, FormatName
 from prefdesk.wording import counted, listed
 
 if TYPE_CHECKING:
-    from prefdesk.release.publish import Publication
-    from prefdesk.release.scan import Finding
+    from prefdesk.release.privacy.scan import Finding
+    from prefdesk.release.publish.draft import Publication
 
 MOST_FINDINGS = 50
 
@@ -72,8 +72,8 @@ def publish_command(
     **given: Any,
 ) -> None:
     """Put a release with its data card on the Hugging Face Hub."""
-    from prefdesk.release import publish
-    from prefdesk.release.hub import Destination, require_token
+    from prefdesk.release.publish import draft as publish
+    from prefdesk.release.publish.hub import Destination, require_token
     from prefdesk.study.study import Study
 
     to, options = Destination(repository, public, tag), options_from(formats[0], **given)

@@ -18,9 +18,9 @@ from prefdesk.cli.output import (
 )
 
 if TYPE_CHECKING:
-    from prefdesk.audit.evidence import Evidence
-    from prefdesk.audit.pages.document import Document
-    from prefdesk.release.gates import Gate
+    from prefdesk.release.publish.gates import Gate
+    from prefdesk.reporting.evidence import Evidence
+    from prefdesk.reporting.render.document import Document
     from prefdesk.stats import Method
 
     Outcome = tuple[object, Document, bool]
@@ -93,7 +93,7 @@ def report(
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise click.UsageError(f"--html takes a file name that ends in .html, which {html} does not.")
 
-    from prefdesk.audit.evidence import Evidence
+    from prefdesk.reporting.evidence import Evidence
     from prefdesk.study.study import Study
 
     with Study.open(pack) as study, progress_bar() as progress:
@@ -110,7 +110,7 @@ def report(
         _say_items(rows, as_json)
         return
     if html:
-        from prefdesk.audit.pages.page import write_html
+        from prefdesk.reporting.render.html import write_html
 
         write_html(document, html)
     if as_json:
@@ -128,8 +128,8 @@ def report(
 def _on_study(evidence: "Evidence", method: str, by: tuple[str, ...], check: bool) -> "Outcome":
     from msgspec.structs import asdict
 
-    from prefdesk.audit.pages.contents import report_document, with_gates
-    from prefdesk.audit.report import build_report
+    from prefdesk.reporting.render.contents import report_document, with_gates
+    from prefdesk.reporting.report import build_report
 
     # The gates go first, so that what they need has been freed before the report fills its caches.
     gates = _gates(evidence, method) if check else []
@@ -143,14 +143,14 @@ def _on_study(evidence: "Evidence", method: str, by: tuple[str, ...], check: boo
 
 
 def _gates(evidence: "Evidence", method: str) -> "list[Gate]":
-    from prefdesk.release.gates import check_gates
+    from prefdesk.release.publish.gates import check_gates
 
     return check_gates(evidence.study, method, evidence.table.progress, evidence.table)
 
 
 def _on_delivery(evidence: "Evidence", name: str) -> "Outcome":
-    from prefdesk.audit.acceptance import acceptance
-    from prefdesk.audit.pages.contents import acceptance_document
+    from prefdesk.reporting.acceptance import acceptance
+    from prefdesk.reporting.render.contents import acceptance_document
 
     found = acceptance(evidence, name)
     return found, acceptance_document(found), found.status == "fail"
@@ -159,7 +159,7 @@ def _on_delivery(evidence: "Evidence", name: str) -> "Outcome":
 def _items(evidence: "Evidence", figure: str, where: tuple[str, ...]) -> list[dict[str, object]]:
     from msgspec.structs import asdict
 
-    from prefdesk.audit.review import item_lines, items_behind, narrowed, review_queue
+    from prefdesk.reporting.review import item_lines, items_behind, narrowed, review_queue
 
     for condition in where:
         name, _, value = condition.partition("=")
@@ -191,7 +191,7 @@ def _say_items(rows: list[dict[str, Any]], as_json: bool) -> None:
 def _say_document(document: "Document", full: bool) -> None:
     import shutil
 
-    from prefdesk.audit.pages.text import Grid, Heading, pieces
+    from prefdesk.reporting.render.text import Grid, Heading, pieces
 
     for piece in pieces(
         document, full=full, width=min(max(shutil.get_terminal_size((100, 24)).columns, 60), 110)

@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from itertools import groupby
 from operator import itemgetter
 
-from prefdesk.intake.comparisons import Subject
 from prefdesk.intake.corrections import (
     Change,
     CorrectionError,
@@ -12,12 +11,13 @@ from prefdesk.intake.corrections import (
     refuse_another_vendors,
     same_sender,
 )
-from prefdesk.intake.glimpses import GLIMPSES, comparison_in, glimpse_of
-from prefdesk.intake.guesses import LABEL_FIELDS
+from prefdesk.intake.item_preview import GLIMPSES, comparison_in, glimpse_of
+from prefdesk.intake.mapping.guesses import LABEL_FIELDS
 from prefdesk.intake.outcomes import ImportedTable
-from prefdesk.intake.reading import Reading
+from prefdesk.intake.parse.comparisons import Subject
+from prefdesk.intake.parse.rows import Reading
+from prefdesk.intake.parse.votes import Vote
 from prefdesk.intake.recording import Brought, Recorder
-from prefdesk.intake.votes import Vote
 from prefdesk.records.base import Id
 from prefdesk.records.codec import decoder
 from prefdesk.records.decisions import Replacement

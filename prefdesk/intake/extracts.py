@@ -7,18 +7,18 @@ from msgspec.structs import replace
 
 from prefdesk.errors import InputError
 from prefdesk.files import StrPath
-from prefdesk.intake.cells import Row
-from prefdesk.intake.columns import bare
-from prefdesk.intake.comparisons import Comparison, ComparisonReader, Slices, Subject
-from prefdesk.intake.generations import opening_and_follow_ups
-from prefdesk.intake.guesses import GOLD_COLUMNS, LABEL_FIELDS
-from prefdesk.intake.mapping import TEXT_FIELDS
+from prefdesk.intake.mapping.columns import bare
+from prefdesk.intake.mapping.fields import TEXT_FIELDS
+from prefdesk.intake.mapping.guesses import GOLD_COLUMNS, LABEL_FIELDS
 from prefdesk.intake.options import Options
+from prefdesk.intake.parse.comparisons import Comparison, ComparisonReader, Slices, Subject
+from prefdesk.intake.parse.generations import opening_and_follow_ups
+from prefdesk.intake.parse.problems import Problem, RowError
+from prefdesk.intake.parse.rows import Reading
+from prefdesk.intake.parse.votes import Vote
 from prefdesk.intake.passes import row_reader
-from prefdesk.intake.problems import Problem, RowError
-from prefdesk.intake.reading import Reading
-from prefdesk.intake.sources import table_of
-from prefdesk.intake.votes import Vote
+from prefdesk.intake.read.cells import Row
+from prefdesk.intake.read.sources import table_of
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id, Record
 from prefdesk.records.codec import Encoded

@@ -7,15 +7,15 @@ from msgspec.structs import replace
 
 from prefdesk.errors import InputError
 from prefdesk.files import StrPath, written_beside
-from prefdesk.intake.cells import text_of
-from prefdesk.intake.generations import Generation
-from prefdesk.intake.habits import habits_of
+from prefdesk.intake.mapping.saved_mapping import habits_of
 from prefdesk.intake.options import Options
 from prefdesk.intake.outcomes import ImportedTable, Intake
+from prefdesk.intake.parse.generations import Generation
+from prefdesk.intake.parse.problems import BadRowsError, RowError
+from prefdesk.intake.parse.rows import LateColumnError, Reading
 from prefdesk.intake.passes import deliver_generations, deliver_rows, read_generations
-from prefdesk.intake.problems import BadRowsError, RowError
-from prefdesk.intake.reading import LateColumnError, Reading
-from prefdesk.intake.sources import is_pack, table_of
+from prefdesk.intake.read.cells import text_of
+from prefdesk.intake.read.sources import is_pack, table_of
 from prefdesk.progress import Progress, silent
 from prefdesk.records.types import Item
 from prefdesk.study.erasure import keep_withdrawn_out

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from prefdesk.intake.corrections import Change
-from prefdesk.intake.glimpses import Glimpse
-from prefdesk.intake.problems import Problem
+from prefdesk.intake.item_preview import Glimpse
+from prefdesk.intake.parse.problems import Problem
 from prefdesk.records.base import Id
 from prefdesk.study.merge import MergedPack
 

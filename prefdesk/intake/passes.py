@@ -6,19 +6,19 @@ from functools import partial
 from pathlib import Path
 
 from prefdesk.errors import InputError
-from prefdesk.intake.cells import Row
-from prefdesk.intake.comparisons import Comparison, ComparisonReader, Subject, subject_of
 from prefdesk.intake.delivering import Delivering
-from prefdesk.intake.generations import Generation, grouped, items_of, singles
-from prefdesk.intake.guesses import LABEL_FIELDS, VOTE_FIELDS
-from prefdesk.intake.joins import Finder
-from prefdesk.intake.mapping import Mapping, unknown_layout
+from prefdesk.intake.mapping.fields import Mapping, unknown_layout
+from prefdesk.intake.mapping.guesses import LABEL_FIELDS, VOTE_FIELDS
 from prefdesk.intake.outcomes import ImportedTable
-from prefdesk.intake.problems import RowError
-from prefdesk.intake.reading import Reading
-from prefdesk.intake.returns import SheetReader
-from prefdesk.intake.tables import Table
-from prefdesk.intake.votes import Vote, VoteReader
+from prefdesk.intake.parse.comparisons import Comparison, ComparisonReader, Subject, subject_of
+from prefdesk.intake.parse.generations import Generation, grouped, items_of, singles
+from prefdesk.intake.parse.joins import Finder
+from prefdesk.intake.parse.problems import RowError
+from prefdesk.intake.parse.returned_sheets import SheetReader
+from prefdesk.intake.parse.rows import Reading
+from prefdesk.intake.parse.votes import Vote, VoteReader
+from prefdesk.intake.read.cells import Row
+from prefdesk.intake.read.tables import Table
 from prefdesk.progress import Progress
 from prefdesk.records.base import Id
 from prefdesk.study.study import Study

@@ -9,19 +9,19 @@ from msgspec.structs import replace
 
 from prefdesk.errors import InputError
 from prefdesk.files import StrPath
-from prefdesk.intake.cells import Row
-from prefdesk.intake.columns import EACH
-from prefdesk.intake.comparisons import ComparisonReader
-from prefdesk.intake.glimpses import GLIMPSES, Glimpse, comparison_in, glimpse_of, verdict_text
-from prefdesk.intake.guesses import LABEL_FIELDS
-from prefdesk.intake.habits import habits_of
-from prefdesk.intake.labels import label_text
-from prefdesk.intake.mapping import Mapping
+from prefdesk.intake.item_preview import GLIMPSES, Glimpse, comparison_in, glimpse_of, verdict_text
+from prefdesk.intake.mapping.columns import EACH
+from prefdesk.intake.mapping.fields import Mapping
+from prefdesk.intake.mapping.guesses import LABEL_FIELDS
+from prefdesk.intake.mapping.saved_mapping import habits_of
 from prefdesk.intake.options import Options
+from prefdesk.intake.parse.comparisons import ComparisonReader
+from prefdesk.intake.parse.labels import label_text
+from prefdesk.intake.parse.problems import Problem, RowError
+from prefdesk.intake.parse.rows import Reading
 from prefdesk.intake.passes import row_reader
-from prefdesk.intake.problems import Problem, RowError
-from prefdesk.intake.reading import Reading
-from prefdesk.intake.sources import table_of
+from prefdesk.intake.read.cells import Row
+from prefdesk.intake.read.sources import table_of
 from prefdesk.progress import Progress, silent
 from prefdesk.study.study import Study
 

@@ -6,8 +6,8 @@ from hashlib import sha256
 from msgspec import Struct
 from msgspec.structs import replace
 
-from prefdesk.intake.comparisons import Subject
-from prefdesk.intake.votes import Vote
+from prefdesk.intake.parse.comparisons import Subject
+from prefdesk.intake.parse.votes import Vote
 from prefdesk.records.base import Id
 from prefdesk.records.codec import Encoded, encode
 from prefdesk.records.parts import PART_SIZE, in_parts

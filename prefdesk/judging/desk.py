@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 from prefdesk.errors import InputError
 from prefdesk.files import StrPath
-from prefdesk.judging import places
+from prefdesk.judging import working_copy
 from prefdesk.pack.opening import open_pack
 from prefdesk.records.base import Id
 from prefdesk.records.codec import short
@@ -35,11 +35,11 @@ class Desk:
             self.assignment = pack.get(self.assignment_id, Assignment)
             self.rubric = pack.get(self.assignment.rubric, Rubric)
             self.is_blinded = pack.role == "blinded"
-            self.in_working_copy = self.is_blinded and not places.can_keep_work(self.opened)
-            home = places.working_copy(pack, self.assignment_id) if self.in_working_copy else self.opened
+            self.in_working_copy = self.is_blinded and not working_copy.can_keep_work(self.opened)
+            home = working_copy.path_for(pack, self.assignment_id) if self.in_working_copy else self.opened
         self.study = Study(open_pack(home, write=True, busy_seconds=PATIENCE_SECONDS))
         if self.is_blinded:
-            places.catch_up(self.study.pack, self.assignment_id, self.opened)
+            working_copy.catch_up(self.study.pack, self.assignment_id, self.opened)
 
     def __enter__(self) -> Self:
         return self
@@ -78,13 +78,13 @@ class Desk:
     def move_to(self, path: StrPath) -> None:
         """Go on in a new file, because this one can no longer be written."""
         target = Path(path)
-        places.write_copy(self.study.pack, target, drafts=True)
+        working_copy.write_copy(self.study.pack, target, drafts=True)
         moved = Study(open_pack(target, write=True, busy_seconds=PATIENCE_SECONDS))
         self.study.close()
         self.study.pack, self.opened, self.in_working_copy = moved.pack, target, False
         # The disk that failed may be the one with that list. The answers are safe without it.
         with suppress(InputError):
-            places.remember(target, self.assignment_id)
+            working_copy.remember(target, self.assignment_id)
 
     def hand_in(self, folder: StrPath | None = None) -> HandedIn:
         """Seal the pack, and write a copy to send that holds no drafts. Its name ends in its short digest."""
@@ -93,7 +93,7 @@ class Desk:
         digest = short(pack.seal.digest)
         path = Path(folder or self.usual_folder()) / f"{self.opened.stem}-answers-{digest}.prefpack"
         if not (path.exists() and _digest_of(path) == pack.seal.digest):
-            places.write_copy(pack, path, drafts=False)
+            working_copy.write_copy(pack, path, drafts=False)
         return HandedIn(path.absolute(), digest)
 
     def usual_folder(self) -> Path:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, SupportsFloat
 from msgspec import Struct
 
 from prefdesk.errors import InputError
-from prefdesk.intake.columns import slice_name
+from prefdesk.intake.mapping.columns import slice_name
 from prefdesk.intake.sheets import shown_text
 from prefdesk.models.questions import judge_named, latest_judgments, questions_for, records_of, with_texts
 from prefdesk.models.rules import Rule, rule_of, rules_in, without_thinking

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from prefdesk.intake.extracts import SourcePrompt
-from prefdesk.intake.guesses import SLICE_FIELDS
-from prefdesk.intake.messages import user_turns
+from prefdesk.intake.mapping.guesses import SLICE_FIELDS
+from prefdesk.intake.parse.messages import user_turns
 from prefdesk.records.base import Id
 from prefdesk.records.codec import record_id, short
 from prefdesk.records.types import Prompt, Response
@@ -24,7 +24,7 @@ class Conversations:
     """The conversations in a pack. An item that names none is the start of its own."""
 
     def __init__(self, study: Study) -> None:
-        from prefdesk.audit.consensus import PairOutcome, consensus
+        from prefdesk.reporting.consensus import PairOutcome, consensus
 
         self._study = study
         # The next turn's prompt would show a gold item's answer.

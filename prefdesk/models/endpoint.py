@@ -15,8 +15,8 @@ import msgspec
 from msgspec import Struct
 
 from prefdesk.errors import InputError, PrefdeskError
-from prefdesk.intake.cells import decode_json, structured, text_of
-from prefdesk.intake.messages import turns_of
+from prefdesk.intake.parse.messages import turns_of
+from prefdesk.intake.read.cells import decode_json, structured, text_of
 from prefdesk.records.codec import canonical
 from prefdesk.records.types import Generator, Message, Prompt
 from prefdesk.study.deciding import now_ms

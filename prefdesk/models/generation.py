@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from prefdesk.errors import InputError
 from prefdesk.files import StrPath
-from prefdesk.intake.cells import text_of
-from prefdesk.intake.comparisons import Comparison, Subject, subject_of
 from prefdesk.intake.extracts import Prompts
-from prefdesk.intake.problems import BadRowsError, Problem
+from prefdesk.intake.parse.comparisons import Comparison, Subject, subject_of
+from prefdesk.intake.parse.problems import BadRowsError, Problem
+from prefdesk.intake.read.cells import text_of
 from prefdesk.models.calls import DEFAULT_LIMITS, Call, Limits, Spent, make_calls
 from prefdesk.models.checks import check_items, mark_of, rule_check
 from prefdesk.models.conversations import Conversations, conversation_of

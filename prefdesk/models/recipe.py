@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from prefdesk.errors import InputError
-from prefdesk.intake.columns import slice_name
 from prefdesk.intake.extracts import SourcePrompt
+from prefdesk.intake.mapping.columns import slice_name
 from prefdesk.models.endpoint import Endpoint, decoding_text
 from prefdesk.models.rules import Rule, rule_of, rules_in
 from prefdesk.records.base import MAX_RESPONSES

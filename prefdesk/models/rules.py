@@ -10,8 +10,8 @@ from typing import NamedTuple
 import msgspec
 
 from prefdesk.errors import InputError
-from prefdesk.intake.cells import structured
-from prefdesk.intake.problems import quoted
+from prefdesk.intake.parse.problems import quoted
+from prefdesk.intake.read.cells import structured
 from prefdesk.records.types import folded
 from prefdesk.wording import counted, listed
 

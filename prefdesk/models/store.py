@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from prefdesk.intake.messages import Turns
+from prefdesk.intake.parse.messages import Turns
 from prefdesk.models.endpoint import TRUNCATED, Reply
 from prefdesk.records.base import Id
 from prefdesk.records.types import Response

@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from prefdesk.errors import InputError
+from prefdesk.release.formats.writers import file_hash
 from prefdesk.release.history import released_hashes
-from prefdesk.release.manifest import MANIFEST, read_manifest
-from prefdesk.release.writers import file_hash
+from prefdesk.release.publish.manifest import MANIFEST, read_manifest
 from prefdesk.study.study import Study
 from prefdesk.wording import listed
 

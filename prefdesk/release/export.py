@@ -11,13 +11,13 @@ from prefdesk.errors import InputError
 from prefdesk.files import StrPath, written_beside
 from prefdesk.progress import Progress, silent
 from prefdesk.release.destination import hashes_in, require_replaceable, staged
-from prefdesk.release.formats import FORMATS, llamafactory_entries
+from prefdesk.release.formats.catalog import FORMATS, llamafactory_entries
+from prefdesk.release.formats.messages import json_text
+from prefdesk.release.formats.writers import DataFile, require_fit, write_split, write_splits
 from prefdesk.release.history import record_release, released_hashes
-from prefdesk.release.messages import json_text
-from prefdesk.release.notes import Counts
 from prefdesk.release.options import STRING_FORMATS, UNSPLIT, Container, Options
-from prefdesk.release.selection import Selection, Selector
-from prefdesk.release.writers import DataFile, require_fit, write_split, write_splits
+from prefdesk.release.select.counts import Counts
+from prefdesk.release.select.selection import Selection, Selector
 from prefdesk.study.study import Study
 
 _SUFFIXES: dict[str, Container] = {f".{name}": name for name in get_args(Container)}
@@ -121,7 +121,7 @@ def _write_file(
 def _write_folder(
     selection: Selection, folder: Path, container: Container, overwrite: bool, progress: Progress
 ) -> _Written:
-    from prefdesk.release.folder import describe
+    from prefdesk.release.publish.folder import describe
 
     with staged(selection.study, folder, overwrite) as stage:
         files = write_splits(selection, stage, container, progress)

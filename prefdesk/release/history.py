@@ -16,7 +16,7 @@ from prefdesk.study.study import Study
 from prefdesk.version import VERSION
 
 if TYPE_CHECKING:
-    from prefdesk.release.selection import Selection
+    from prefdesk.release.select.selection import Selection
 
 
 class _Splitting(msgspec.Struct):

@@ -119,8 +119,8 @@ class Demand:
                 yield "with no unanswered task"
 
     def _unsettled(self, candidates: Sequence[Candidate]) -> Iterator[Outcome]:
-        from prefdesk.audit.consensus import consensus
-        from prefdesk.audit.needs import unsettled_items
+        from prefdesk.reporting.consensus import consensus
+        from prefdesk.reporting.needs import unsettled_items
         from prefdesk.stats import SETTLED
 
         request, confidence = self.request, self.request.confidence or SETTLED
@@ -141,8 +141,8 @@ class Demand:
                 yield Need(each.question, count, past.seen, ranks[item], purpose)
 
     def _routed(self, candidates: Sequence[Candidate]) -> Iterator[Outcome]:
-        from prefdesk.audit.consensus import consensus
-        from prefdesk.audit.needs import routing
+        from prefdesk.reporting.consensus import consensus
+        from prefdesk.reporting.needs import routing
 
         left_open, decided = map(set, routing(consensus(self.study)))
         routed: list[Need] = []
@@ -167,7 +167,7 @@ class Demand:
     def _passed_on_to_experts(self) -> set[Id]:
         if not self.experts and self.request.aim != "unsettled":
             return set()
-        from prefdesk.audit.needs import expert_items
+        from prefdesk.reporting.needs import expert_items
 
         return set(expert_items(self.study))
 

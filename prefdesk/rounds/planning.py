@@ -240,7 +240,7 @@ class _Planner:
         study = self.study
         if self.request.aim == "qualification" or not any(plan.pass_percent for plan in study.plans.values()):
             return []
-        from prefdesk.audit.gold import qualifications
+        from prefdesk.reporting.sections.gold import qualifications
 
         latest = {each.annotator: each for each in sorted(qualifications(study), key=lambda each: each.round)}
         return [

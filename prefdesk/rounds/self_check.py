@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from prefdesk.audit.workload import answers_by_assignment
 from prefdesk.records.base import Id
 from prefdesk.records.verdict import sign
-from prefdesk.rounds.alone import assignments_here
+from prefdesk.reporting.sections.workload import answers_by_assignment
+from prefdesk.rounds.pilot import assignments_here
 from prefdesk.stats import Estimate, proportion
 from prefdesk.study.ledger import Entry
 from prefdesk.study.study import Study

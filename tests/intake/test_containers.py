@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 import zstandard
 
-from prefdesk.intake.cells import duration_ms, time_ms
-from prefdesk.intake.problems import RowError
+from prefdesk.intake.parse.problems import RowError
+from prefdesk.intake.read.cells import duration_ms, time_ms
 from prefdesk.study.study import Study
 from tests.support.tables import (
     csv_text,

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from prefdesk.intake.layouts import layouts
+from prefdesk.intake.mapping.layouts import layouts
 from prefdesk.intake.previews import preview
 from prefdesk.records.types import Message
 from prefdesk.study.study import Study

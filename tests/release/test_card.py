@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from prefdesk.records.codec import record_id
 from prefdesk.records.types import Generator, Listing, annotator_named
 from prefdesk.records.verdict import Verdict
-from prefdesk.release.card import literal
+from prefdesk.release.publish.card import literal
 from prefdesk.study.rubrics import add_rubric, load_rubric
 from prefdesk.study.settings import change_setting
 from prefdesk.study.study import Study

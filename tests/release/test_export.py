@@ -2,8 +2,8 @@ import pytest
 
 from prefdesk.errors import CancelledError
 from prefdesk.release.export import export
+from prefdesk.release.formats.writers import file_hash
 from prefdesk.release.history import releases
-from prefdesk.release.writers import file_hash
 from prefdesk.study.study import Study
 from tests.support.commands import run, run_json
 from tests.support.lab import Lab, read_jsonl
@@ -130,13 +130,13 @@ def test_a_blinded_pack_is_refused(lab):
 
 def test_texts_that_do_not_fit_in_memory_are_read_again(lab, monkeypatch):
     expected = lab.rows()
-    monkeypatch.setattr("prefdesk.release.texts.KEPT_CHARACTERS", 60)
+    monkeypatch.setattr("prefdesk.release.select.text_stats.KEPT_CHARACTERS", 60)
     assert lab.rows() == expected
 
 
 def test_a_folder_is_the_same_when_texts_do_not_fit_in_memory(lab, monkeypatch):
     with Study.open(lab.pack) as study:
         export(study, lab.folder / "kept")
-        monkeypatch.setattr("prefdesk.release.texts.KEPT_CHARACTERS", 60)
+        monkeypatch.setattr("prefdesk.release.select.text_stats.KEPT_CHARACTERS", 60)
         export(study, lab.folder / "read")
     assert tree(lab.folder / "read") == tree(lab.folder / "kept")

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from prefdesk.records.decisions import Adjudication, Exclusion, Gold
 from prefdesk.records.rubric import Checkbox
 from prefdesk.records.verdict import Verdict
-from prefdesk.release.formats import rows
+from prefdesk.release.formats.catalog import rows
 from prefdesk.release.options import Options
-from prefdesk.release.selection import Selector
+from prefdesk.release.select.selection import Selector
 from prefdesk.study.rubrics import load_rubric
 from prefdesk.study.study import Study
 from tests.support.lab import Lab, said, turns

@@ -6,7 +6,7 @@ import pytest
 
 from prefdesk.records.types import Message, Span
 from prefdesk.records.verdict import Verdict
-from prefdesk.release.formats import FORMATS
+from prefdesk.release.formats.catalog import FORMATS
 from tests.support.commands import run, run_json
 from tests.support.lab import Lab, read_jsonl, said, turns
 

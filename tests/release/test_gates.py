@@ -5,11 +5,11 @@ import pytest
 from prefdesk.records.codec import record_id
 from prefdesk.records.types import Judgment, Sitting, annotator_named
 from prefdesk.records.verdict import Verdict
-from prefdesk.release.gates import check_gates, gates_of
 from prefdesk.release.history import record_release
 from prefdesk.release.options import Options
-from prefdesk.release.scope import Scope
-from prefdesk.release.selection import Selector
+from prefdesk.release.publish.gates import check_gates, gates_of
+from prefdesk.release.publish.scope import Scope
+from prefdesk.release.select.selection import Selector
 from prefdesk.study.rubrics import add_rubric, load_rubric
 from prefdesk.study.settings import change_setting
 from prefdesk.study.study import Study

@@ -4,9 +4,9 @@ import pytest
 from huggingface_hub import constants
 
 from prefdesk.errors import InputError
-from prefdesk.release import hub as client
-from prefdesk.release.hub import Destination, HubError, has_token
-from prefdesk.release.manifest import Listed, Manifest, write_manifest
+from prefdesk.release.publish import hub as client
+from prefdesk.release.publish.hub import Destination, HubError, has_token
+from prefdesk.release.publish.manifest import Listed, Manifest, write_manifest
 from tests.support.hub import TOKEN, serve
 
 NAME = "lab/prefs"

@@ -15,10 +15,10 @@ from prefdesk.records.codec import KINDS, record_id
 from prefdesk.records.decisions import Gold
 from prefdesk.records.types import Judgment, Sitting
 from prefdesk.records.verdict import Verdict
-from prefdesk.release.checking import check_folder
 from prefdesk.release.history import releases
-from prefdesk.release.hub import Destination
-from prefdesk.release.publish import draft_release, publish
+from prefdesk.release.publish.checking import check_folder
+from prefdesk.release.publish.draft import draft_release, publish
+from prefdesk.release.publish.hub import Destination
 from prefdesk.study.deciding import decide
 from prefdesk.study.rubrics import add_rubric, load_rubric
 from prefdesk.study.study import Study

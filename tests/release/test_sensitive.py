@@ -1,6 +1,6 @@
 import pytest
 
-from prefdesk.release.sensitive import sensitive_parts
+from prefdesk.release.privacy.pii import sensitive_parts
 
 # Made-up keys, put together here so that no scanner of source code takes them for real ones.
 FILLER = "a1B2c3D4e5" * 4

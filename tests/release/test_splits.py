@@ -5,7 +5,7 @@ from itertools import combinations
 import pytest
 
 from prefdesk.records.types import Message
-from prefdesk.release.near_duplicates import letters_of, similar_groups
+from prefdesk.release.select.near_duplicates import letters_of, similar_groups
 from tests.support.lab import Lab, said, turns
 
 LATIN = "abcdefghijklmnopqrstuvwxyz"

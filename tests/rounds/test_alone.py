@@ -3,8 +3,8 @@ from collections import Counter
 import pytest
 
 from prefdesk.errors import InputError
-from prefdesk.rounds.alone import assignments_here, plan_sample, plan_second_pass
 from prefdesk.rounds.issuing import record_round
+from prefdesk.rounds.pilot import assignments_here, plan_sample, plan_second_pass
 from prefdesk.study.study import Study
 from tests.support.records import make_project
 from tests.support.rounds import add_votes, judge, planned

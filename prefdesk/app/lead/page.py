@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from PySide6.QtWidgets import QWidget
 
 from prefdesk.app.judge.remembered import recalled
-from prefdesk.app.lead.controls import inquire, line, one_line
+from prefdesk.app.lead.widgets.controls import inquire, line, one_line
 from prefdesk.app.lead.worker import Bench, Job
 from prefdesk.app.widgets import Part, column, label, row
 from prefdesk.errors import CancelledError, InputError

@@ -15,15 +15,15 @@ from prefdesk.app import theme
 from prefdesk.app.judge.controls import control
 from prefdesk.app.judge.header import Notice
 from prefdesk.app.judge.remembered import recalled, remember
-from prefdesk.app.lead.controls import holder
 from prefdesk.app.lead.page import Page, own_name
+from prefdesk.app.lead.pages.welcome import note_recent
 from prefdesk.app.lead.phrases import in_plain_words
-from prefdesk.app.lead.welcome import note_recent
+from prefdesk.app.lead.widgets.controls import holder
 from prefdesk.app.lead.worker import Bench, Job, Worker
 from prefdesk.app.main import open_window
 from prefdesk.app.widgets import column, label, row
 from prefdesk.errors import CancelledError, PrefdeskError
-from prefdesk.intake.sources import is_pack
+from prefdesk.intake.read.sources import is_pack
 from prefdesk.pack.opening import open_pack
 from prefdesk.records.base import Id
 from prefdesk.study.deciding import undo
@@ -39,7 +39,7 @@ TABS = {
     "items": "Items",
     "rubric": "Rubric",
     "rounds": "Rounds",
-    "here": "Judge here",
+    "pilot": "Judge here",
     "quality": "Quality",
     "review": "Review",
     "release": "Release",
@@ -97,7 +97,7 @@ class LeadWindow(QWidget):
             page.load()
 
         def page_type(bench: object = None) -> Any:
-            return getattr(import_module(f"prefdesk.app.lead.{name}"), f"{name.title()}Page")
+            return getattr(import_module(f"prefdesk.app.lead.pages.{name}"), f"{name.title()}Page")
 
         if self.page or name == "welcome":
             show(page_type())

@@ -14,8 +14,8 @@ from prefdesk.errors import CancelledError, PackError
 from prefdesk.study.study import Study
 
 if TYPE_CHECKING:
-    from prefdesk.audit.catalogue import Catalogue
-    from prefdesk.audit.evidence import Evidence
+    from prefdesk.reporting.evidence import Evidence
+    from prefdesk.reporting.item_list import Catalogue
 
 T = TypeVar("T")
 
@@ -62,13 +62,13 @@ class Bench:
 
     @property
     def evidence(self) -> "Evidence":
-        from prefdesk.audit.evidence import Evidence
+        from prefdesk.reporting.evidence import Evidence
 
         return self.keep(Evidence, lambda: Evidence(self.study, progress=self.progress))
 
     @property
     def catalogue(self) -> "Catalogue":
-        from prefdesk.audit.catalogue import Catalogue
+        from prefdesk.reporting.item_list import Catalogue
 
         return self.keep(Catalogue, lambda: Catalogue(self.evidence))
 

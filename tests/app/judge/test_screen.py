@@ -21,8 +21,8 @@ from prefdesk.errors import PrefdeskError
 from prefdesk.judging.desk import Desk
 from prefdesk.records.types import Sitting
 from prefdesk.records.verdict import Verdict
-from prefdesk.rounds.alone import plan_sample
 from prefdesk.rounds.issuing import record_round
+from prefdesk.rounds.pilot import plan_sample
 from prefdesk.study.rubrics import add_rubric
 from prefdesk.study.study import Study
 from tests.support.assignments import assigned, issued, merge, pairs, rubric_with

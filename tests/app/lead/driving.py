@@ -7,8 +7,8 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QScrollArea, QTabBar, QWidget
 
-from prefdesk.app.lead.controls import PAUSE_MS
-from prefdesk.app.lead.table import Table
+from prefdesk.app.lead.widgets.controls import PAUSE_MS
+from prefdesk.app.lead.widgets.table import Table
 from prefdesk.app.main import open_window
 from prefdesk.app.reading.pane import ReadingPane
 from tests.support import screen

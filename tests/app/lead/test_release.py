@@ -1,6 +1,6 @@
 from PySide6.QtGui import QTextDocument
 
-from prefdesk.app.lead.card import CardView, card_html
+from prefdesk.app.lead.widgets.card import CardView, card_html
 from tests.app.lead.driving import (
     answering,
     button,

@@ -1,4 +1,4 @@
-from prefdesk.app.lead import overview
+from prefdesk.app.lead.pages import overview
 from prefdesk.study.study import Study
 from tests.app.lead.driving import (
     button,

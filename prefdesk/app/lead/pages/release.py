@@ -1,0 +1,252 @@
+"""A release with its counts, gates, findings and card in view, then exported or published."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
+from PySide6.QtWidgets import QTabWidget
+
+from prefdesk.app.lead.page import Page
+from prefdesk.app.lead.phrases import in_plain_words
+from prefdesk.app.lead.widgets.card import CardView, card_html
+from prefdesk.app.lead.widgets.controls import Stack, after_a_pause, holder, prose, wide
+from prefdesk.app.lead.widgets.erasing import erase
+from prefdesk.app.lead.widgets.figures import checks
+from prefdesk.app.lead.widgets.files import pick_folder, pick_new_file, unused_path
+from prefdesk.app.lead.widgets.publishing import PublishPanel, Wish
+from prefdesk.app.lead.widgets.release_form import ReleaseForm
+from prefdesk.app.lead.widgets.table import Cell, Table, Toned
+from prefdesk.app.lead.worker import Bench
+from prefdesk.app.widgets import Part, button, card, column, label, row
+from prefdesk.errors import InputError
+from prefdesk.release.export import Exported, export
+from prefdesk.release.formats.catalog import FORMATS
+from prefdesk.release.options import Options
+from prefdesk.release.privacy.scan import Finding, accept
+from prefdesk.release.publish.gates import Gate
+from prefdesk.release.publish.hub import Destination
+from prefdesk.release.select.counts import Counts
+from prefdesk.release.select.selection import Selector
+from prefdesk.reporting.item_list import Query
+from prefdesk.study.erasure import erasure_of_text
+from prefdesk.wording import counted, listed
+
+if TYPE_CHECKING:
+    from prefdesk.app.lead.window import LeadWindow
+
+_FILE_KINDS = {"jsonl": "JSON Lines", "parquet": "Parquet", "csv": "CSV"}
+NO_FINDINGS = (
+    "No e-mail address, phone number or access key was found. Names and street addresses are not looked for."
+)
+
+
+class Preview(NamedTuple):
+    gates: list[Gate]
+    findings: list[Finding]
+    html: str
+    charts: dict[str, str]
+
+
+def _counts(options: Options, bench: Bench) -> tuple[Counts, list[str]]:
+    selection = bench.keep(Selector, lambda: Selector(bench.study, bench.progress)).select(options)
+    selection.require_releasable()
+    return selection.counts, selection.notes
+
+
+def _preview(wish: Wish, bench: Bench) -> Preview:
+    """It needs no name or licence yet. A format that the Hub cannot hold is checked as the same pairs."""
+    options = (
+        wish.options
+        if "parquet" in FORMATS[wish.options.format].containers
+        else replace(wish.options, format="dpo")
+    )
+    try:
+        repository = Destination(wish.repository).repository
+    except InputError:
+        repository = "your-lab/your-dataset"
+    draft = wish._replace(options=options, repository=repository, licence=wish.licence or "unknown").draft(
+        bench
+    )
+    return Preview(draft.gates, draft.findings, card_html(draft.card.markdown), draft.card.charts)
+
+
+class ReleasePage(Page):
+    def __init__(self, lead: "LeadWindow") -> None:
+        super().__init__(lead)
+        self._previewed = Preview([], [], "", {})
+        changed = after_a_pause(self, self._refresh)
+        self._form = ReleaseForm(changed)
+        self._form.setFixedWidth(370)
+        self.rows, self._splits, self._notes = (
+            label("–", "figure"),
+            prose(role="muted"),
+            prose(role="caption"),
+        )
+        self._gates, self._card, self._tabs = Stack(boxed=True), CardView(), QTabWidget()
+        self._findings = Table("Findings", stretch=1, empty=NO_FINDINGS)
+        self._on_findings = holder(
+            row(
+                button("Show its items", lambda: self._with_finding("show")),
+                button("Erase it…", lambda: self._with_finding("erase"), "danger"),
+                None,
+                button("It is harmless", lambda: self._with_finding("accept")),
+                button("All are harmless", lambda: self._accept(self._previewed.findings)),
+            )
+        )
+        self._hub = PublishPanel(self, lambda: self._form.options, changed)
+        tools = (
+            button("Export one file…", self._export_file),
+            button("Export a folder…", self._export_folder),
+            button("Publish…", lambda: self._tabs.setCurrentIndex(3), "primary"),
+        )
+        self._outlets = (*tools, self._hub.send)
+        tabs: dict[str, list[Part]] = {
+            "Gates": [self._gates],
+            "Personal data": [self._findings, self._on_findings],
+            "Data card": [self._card],
+            "Publish": [self._hub],
+        }
+        for title, parts in tabs.items():
+            page = holder(column(*parts))
+            page.setContentsMargins(0, 10, 0, 0)
+            self._tabs.addTab(page, title)
+        right = column(
+            card(wide(self.rows, self._splits, grow=1, spacing=14), self._notes, spacing=2, margin=14),
+            self._tabs,
+            spacing=4,
+        )
+        right.setStretch(1, 1)
+        parts_across = wide(self._form, right, grow=1, spacing=10)
+        self.lay_out("Release", "Training data, with the evidence for it.", parts_across, tools=tools)
+
+    def load(self) -> None:
+        def choices(bench: Bench) -> tuple[list[tuple[str, str]], dict[str, str], dict[str, str]]:
+            forms = [rubric.form for rubric in bench.study.rubrics.values()]
+            boxes = {box.key: box.label for each in forms for box in each.checkboxes}
+            return (
+                bench.catalogue.slices,
+                boxes,
+                {one.key: one.label for each in forms for one in each.ratings},
+            )
+
+        self.read("choices", choices, lambda found: self._form.offer(*found))
+        self._refresh()
+
+    def _refresh(self) -> None:
+        self.lead.worker.drop(lambda key: key == "preview")
+        self._clear("Checking…")
+        self.read(
+            "counts",
+            partial(_counts, self._form.options),
+            lambda found: self._show_counts(*found),
+            self._show_nothing,
+        )
+
+    def _clear(self, why: str) -> None:
+        """The checks of other rows must not pass for those of these."""
+        self._previewed = Preview([], [], "", {})
+        self._gates.fill(prose(why, "muted"))
+        self._findings.empty = why
+        self._findings.show_rows((), [])
+        self._on_findings.hide()
+        self._card.setPlainText(why)
+
+    def _show_nothing(self, error: InputError) -> None:
+        self.rows.setText("No rows")
+        self._splits.clear()
+        self._notes.setText(in_plain_words(error))
+        self._clear("There is nothing to check until there are rows.")
+        for outlet in self._outlets:
+            outlet.setEnabled(False)
+
+    def _show_counts(self, counts: Counts, notes: list[str]) -> None:
+        self.rows.setText(counted(sum(counts.rows.values()), "row"))
+        splits = listed(f"{number:,} {split}" for split, number in counts.rows.items() if split != "all")
+        self._splits.setText(f"From {counted(counts.considered, counts.unit)}" + f": {splits}" * bool(splits))
+        left_out = "; ".join(f"{number:,} {why}" for why, number in counts.left_out.items())
+        self._notes.setText(in_plain_words(" ".join([f"Left out: {left_out or 'none'}.", *notes])))
+        for outlet in self._outlets:
+            outlet.setEnabled(True)
+        self.read(
+            "preview",
+            partial(_preview, self._hub.wish),
+            self._show_preview,
+            lambda error: self._clear(in_plain_words(error)),
+        )
+
+    def _show_preview(self, preview: Preview) -> None:
+        self._previewed = preview
+        self._gates.fill(*checks((gate.title, gate.status, gate.evidence) for gate in preview.gates))
+        rows: list[list[Cell]] = [
+            [
+                each.kind,
+                each.text,
+                len(each.items),
+                Toned("harmless", "good") if each.accepted else Toned("to check", "warning"),
+            ]
+            for each in preview.findings
+        ]
+        self._findings.empty = NO_FINDINGS
+        self._findings.show_rows(("Looks like", "Text", "Items", "State"), rows)
+        self._findings.selectRow(0)
+        self._on_findings.setVisible(bool(rows))
+        failed, waiting = (
+            sum(gate.status == "fail" for gate in preview.gates),
+            sum(not each.accepted for each in preview.findings),
+        )
+        self._tabs.setTabText(0, "Gates" + f" ({failed} failed)" * bool(failed))
+        self._tabs.setTabText(1, "Personal data" + f" ({waiting:,} to check)" * bool(waiting))
+        self._card.show_card(preview.html, preview.charts)
+
+    def _with_finding(self, action: str) -> None:
+        finding = self._previewed.findings[self._findings.chosen or 0]
+        if action == "show":
+            self.lead.go("items", Query(finding.text))
+        elif action == "erase":
+            erase(self, partial(erasure_of_text, text=finding.text), f"It looked like: {finding.kind}")
+        else:
+            self._accept([finding])
+
+    def _accept(self, findings: list[Finding]) -> None:
+        self.lead.decide(
+            f"Accepted {counted(len(findings), 'text')} as harmless.",
+            lambda bench: accept(bench.study, findings),
+        )
+
+    def _export_file(self) -> None:
+        options, pack = replace(self._form.options, shares=None, resplit=False), self._pack
+        containers = FORMATS[options.format].containers
+        kinds = ";;".join(f"{_FILE_KINDS[each]} (*.{each})" for each in containers)
+        if path := pick_new_file(
+            self, "Export", pack.with_name(f"{pack.stem}-{options.format}.{containers[0]}"), kinds
+        ):
+            # The dialog has asked about replacing the very name that it gave.
+            named = path if path.suffix else path.with_suffix(f".{containers[0]}")
+            self.lead.write(
+                lambda bench: export(
+                    bench.study, named, options, overwrite=named == path, progress=bench.progress
+                ),
+                self._exported,
+            )
+
+    def _export_folder(self) -> None:
+        def write(chosen: Path, bench: Bench) -> Exported:
+            # A release is passed on whole, so it must not lie among other files, least of all the project.
+            folder = unused_path(chosen, name) if any(chosen.glob("*")) else chosen
+            return export(bench.study, folder, options, progress=bench.progress)
+
+        options = self._form.options
+        name = f"{self._pack.stem}-{options.format}"
+        if chosen := pick_folder(self, "Where to put the release", self._pack.parent):
+            self.lead.write(partial(write, chosen), self._exported)
+
+    @property
+    def _pack(self) -> Path:
+        assert self.lead.path
+        return self.lead.path
+
+    def _exported(self, done: Exported) -> None:
+        self.lead.finish(f"Exported {counted(sum(done.counts.rows.values()), 'row')} to {done.out}.")
+        if done.release is None:
+            self.lead.notice.say(in_plain_words(done.notes[-1]))

@@ -1,0 +1,1 @@
+"""The parts that the lead's pages are made of."""

@@ -1,0 +1,1 @@
+"""Rows as prompts, responses and labels."""

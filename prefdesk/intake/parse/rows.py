@@ -1,0 +1,123 @@
+"""Going through a table's rows, so that each is either read or accounted for."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from prefdesk.errors import InputError
+from prefdesk.intake.mapping.columns import find_column
+from prefdesk.intake.mapping.fields import mapping_of, unknown_layout
+from prefdesk.intake.mapping.guesses import LABEL_FIELDS
+from prefdesk.intake.mapping.reshapes import reshaped
+from prefdesk.intake.mapping.saved_mapping import Habit
+from prefdesk.intake.options import Options
+from prefdesk.intake.parse.joins import UnknownIdError
+from prefdesk.intake.parse.labels import UnknownLabelError, label_key
+from prefdesk.intake.parse.problems import BadRowsError, Problem, RowError, quoted
+from prefdesk.intake.read.cells import Row, is_blank
+from prefdesk.intake.read.tables import Table
+from prefdesk.progress import Progress, silent
+from prefdesk.wording import listed
+
+T = TypeVar("T")
+
+UNREADABLE = "unreadable"
+_ROWS_PER_REPORT = 1000
+
+
+class LateColumnError(Exception):
+    """A column is first filled after the rows from which the mapping was told."""
+
+
+class Reading:
+    """One pass over a table under its mapping."""
+
+    def __init__(self, table: Table, options: Options, habits: Sequence[Habit] = ()) -> None:
+        self.table = table
+        self.options = options
+        self.mapping = mapping_of(table, options, habits)
+        self.rows = 0
+        self.row = 0
+        """The number of the row in hand."""
+        self.left_out: Counter[str] = Counter()
+        self.problems: list[Problem] = []
+        self._unknown_labels: Counter[str] = Counter()
+        self._unknown_ids = 0
+        rules = (
+            (find_column(name, table.sample), value) for name, value in self.mapping.layout.leave_out.items()
+        )
+        self._unwanted = [(column, value) for column, value in rules if column]
+
+    def each(self, read: Callable[[Row], T], progress: Progress = silent) -> Iterator[tuple[int, list[T]]]:
+        """Each good row's number and what `read` makes of it: several things, where it is reshaped."""
+        table, reshape = self.table, self.mapping.layout.reshape
+        mapped = {column.path[0] for columns in self.mapping.fields.values() for column in columns}
+        expected = table.filled() | mapped
+        for number, row in table.rows():
+            self.rows, self.row = self.rows + 1, number
+            if not self.rows % _ROWS_PER_REPORT:
+                progress(f"Reading {table.stem}", min(number, table.size), table.size)
+            if isinstance(row, RowError):
+                self.refuse(number, row)
+                continue
+            if not (table.scanned or expected.issuperset(row) or _all_blank(row, row.keys() - expected)):
+                raise LateColumnError
+            if self._unwanted and self._leaves_out(row):
+                continue
+            try:
+                parts = [*map(read, reshaped(row, reshape))] if reshape else [read(row)]
+            except RowError as error:
+                self.refuse(number, error)
+            except RecursionError:
+                self.refuse(number, RowError("it is nested too deeply"))
+            else:
+                yield number, parts
+
+    def _leaves_out(self, row: Row) -> bool:
+        for column, values in self._unwanted:
+            if (value := label_key(str(column.reader()(row)))) in values.split("|"):
+                self.left_out[f"{column.name} is {value}"] += 1
+                return True
+        return False
+
+    def refuse(self, number: int, error: RowError) -> None:
+        self.problems.append(Problem(number, error.column, str(error)))
+        self.left_out[UNREADABLE] += 1
+        if isinstance(error, UnknownLabelError):
+            self._unknown_labels[error.label] += 1
+        self._unknown_ids += isinstance(error, UnknownIdError)
+
+    @property
+    def is_refused(self) -> bool:
+        return bool(self.problems) and not self.options.skip_bad
+
+    def require_good(self, *, has_votes: bool) -> None:
+        """Refuse the file for its bad rows, unless the lead skips those and they are not all that it has."""
+        if self._unknown_ids and self._unknown_ids == self.rows:
+            raise unknown_layout(
+                self.table,
+                "has labels but no texts, and none of its ids is that of an item in the pack. "
+                "Import the pairs first, or name them in the same command",
+            )
+        if self._unknown_labels and (self.is_refused or not has_votes):
+            raise BadRowsError(self.table.name, self.problems, self._label_advice())
+        if self.is_refused or len(self.problems) == self.rows > 0:
+            advice = "None of its rows can be read." if len(self.problems) == self.rows else ""
+            raise BadRowsError(self.table.name, sorted(self.problems, key=lambda each: each.row), advice)
+        if not self.rows:
+            raise InputError(f"{self.table.name} has no rows.")
+
+    def _label_advice(self) -> str:
+        seen = listed(
+            (f"{quoted(label, 30)} ({count:,})" for label, count in sorted(self._unknown_labels.items())), 20
+        )
+        field = next(field for field in LABEL_FIELDS if self.mapping.fields.get(field))
+        return (
+            f"Labels with no meaning: {seen}.\n"
+            "Say what they mean, as in --values 1=a,2=b,0=tie, or give numbers from 'a far better' to "
+            f"'b far better', as in --scale=1..8. If the column holds no labels, add --map {field}="
+        )
+
+
+def _all_blank(row: Row, names: set[str]) -> bool:
+    return all(is_blank(row[name]) for name in names)

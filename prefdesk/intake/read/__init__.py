@@ -1,0 +1,1 @@
+"""Files and Hub datasets as numbered rows."""

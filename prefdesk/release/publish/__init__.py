@@ -1,0 +1,1 @@
+"""A release as a folder with its data card, and its way to the Hub."""

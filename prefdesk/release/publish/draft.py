@@ -1,0 +1,176 @@
+"""Publishing a study: a draft to look at, then the same files in a folder or on the Hub."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from prefdesk.errors import InputError
+from prefdesk.files import StrPath
+from prefdesk.progress import Progress, silent
+from prefdesk.release.destination import hashes_in, staged
+from prefdesk.release.formats.writers import require_fit, write_splits
+from prefdesk.release.history import record_release
+from prefdesk.release.options import FormatName, Options
+from prefdesk.release.privacy.scan import Finding, accept, scan
+from prefdesk.release.publish.card import Card, Statement, card_of
+from prefdesk.release.publish.folder import cautions, finish_folder
+from prefdesk.release.publish.gates import Gate, gates_of
+from prefdesk.release.publish.hub import Destination, Upload, require_token, upload
+from prefdesk.release.publish.manifest import PUBLIC_PACK
+from prefdesk.release.publish.public_pack import write_public_pack
+from prefdesk.release.publish.scope import Scope
+from prefdesk.release.select.counts import Counts
+from prefdesk.release.select.selection import Selection, Selector
+from prefdesk.study.study import Study
+from prefdesk.wording import counted
+
+_EVIDENCE: tuple[FormatName, ...] = ("consensus", "votes")
+# These choose training rows. Applied to the raw votes they would hide the disagreement.
+_QUALITY_FILTERS = {"min_votes": 0, "min_strength": 0.0, "min_agreement": 0.0, "min_confidence": 0.0}
+_NOT_RECORDED = (
+    "The pack is read-only or in use, so it has no record of this release. Publish again to add one."
+)
+
+
+class FindingsError(InputError):
+    """A public release holds text that the lead has neither redacted nor accepted."""
+
+    def __init__(self, findings: list[Finding]) -> None:
+        super().__init__(
+            f"Nothing was published: {counted(len(findings), 'text')} may be personal or secret. "
+            "Redact each one ('prefdesk redact PACK --text TEXT'), exclude its items, or accept what is "
+            "harmless (--accept-findings)."
+        )
+        self.findings = findings
+
+
+class Draft(Struct, frozen=True, eq=False):
+    """A release that is worked out and not yet written. It holds for as long as the pack does not change."""
+
+    to: Destination
+    scope: Scope
+    gates: list[Gate]
+    findings: list[Finding]
+    card: Card
+    notes: list[str]
+
+
+class Publication(Struct, frozen=True):
+    repository: str
+    digest: str
+    counts: dict[str, Counts]
+    files: list[str]
+    gates: list[Gate]
+    findings: list[Finding]
+    notes: list[str]
+    upload: Upload | None = None
+    """None for a dry run."""
+    release: int | None = None
+    """The number under which the pack recorded it."""
+
+
+def draft_release(
+    study: Study,
+    to: Destination,
+    licence: str,
+    options: Options | None = None,
+    *,
+    also: Sequence[FormatName] = (),
+    intended_use: str = "",
+    excluded_use: str = "",
+    accept_findings: bool = False,
+    progress: Progress = silent,
+) -> Draft:
+    """Choose the rows, run the gates and the scan, and write the card, all in memory and offline.
+
+    The configs are the format of `options`, those in `also`, the consensus and the raw votes.
+    Only `accept_findings` changes the pack.
+    """
+    if not licence.strip():
+        raise InputError("Name the licence of the release, such as cc-by-4.0, apache-2.0 or mit.")
+    statement = Statement(to.repository, licence.strip().lower(), intended_use, excluded_use)
+    options = options or Options()
+    scope = _scope(study, options, also, progress)
+    findings = scan(scope, progress)
+    if accept_findings and not all(finding.accepted for finding in findings):
+        accept(study, findings)
+        # Accepting is a decision, so the pack now has another digest.
+        scope, findings = (
+            _scope(study, options, also, progress),
+            [replace(each, accepted=True) for each in findings],
+        )
+    gates = gates_of(scope)
+    notes = [*scope.main.notes, *cautions(gates, findings)]
+    if options.drop_ticked:
+        notes.append(
+            "Rows dropped for a checkbox are still in consensus and votes. Exclude an item to hold it back."
+        )
+    card = card_of(scope, gates, statement, "parquet")
+    # Writing needs the room.
+    del scope.evidence
+    return Draft(to, scope, gates, findings, card, notes)
+
+
+def write_draft(
+    draft: Draft, folder: StrPath, *, overwrite: bool = False, progress: Progress = silent
+) -> Publication:
+    """Write the files that `publish` would upload, with no network and no change to the pack."""
+    _require_ready(draft)
+    with staged(draft.scope.study, Path(folder), overwrite) as stage:
+        return _publication(draft, _assemble(draft, stage, progress))
+
+
+def publish(draft: Draft, progress: Progress = silent) -> Publication:
+    """Upload a draft as one tagged commit, and record the release in the pack."""
+    _require_ready(draft)
+    require_token()
+    numbers: list[int] = []
+
+    def record(commit: str, tag: str) -> None:
+        place = {"repository": draft.to.repository, "commit": commit, "tag": tag}
+        if release := record_release(draft.scope.selections, hashes, **place):
+            numbers.append(release.number)
+
+    with TemporaryDirectory(prefix="prefdesk-") as folder:
+        hashes = _assemble(draft, Path(folder), progress)
+        done = replace(_publication(draft, hashes), upload=upload(Path(folder), draft.to, record, progress))
+    return replace(done, release=numbers[0]) if numbers else replace(done, notes=[*done.notes, _NOT_RECORDED])
+
+
+def _scope(study: Study, options: Options, also: Sequence[FormatName], progress: Progress) -> Scope:
+    selector, asked = Selector(study, progress), dict.fromkeys([options.format, *also])
+    selections: list[Selection] = []
+    for name in asked | dict.fromkeys(_EVIDENCE):
+        require_fit(name, "parquet")
+        own = replace(options, format=name, **(_QUALITY_FILTERS if name in _EVIDENCE else {}))
+        selection = selector.select(replace(own, **own.unheeded()) if selections else own)
+        if selection.picks or name in asked:
+            selection.require_releasable()
+            selections.append(selection)
+    return Scope(selections)
+
+
+def _require_ready(draft: Draft) -> None:
+    if draft.scope.study.digest != draft.scope.main.digest:
+        raise InputError("The pack has changed since this release was drafted. Draft it again.")
+    if draft.to.public and (waiting := [finding for finding in draft.findings if not finding.accepted]):
+        raise FindingsError(waiting)
+
+
+def _assemble(draft: Draft, folder: Path, progress: Progress) -> dict[str, str]:
+    scope = draft.scope
+    files = [file for each in scope.selections for file in write_splits(each, folder, "parquet", progress)]
+    write_public_pack(scope, folder / PUBLIC_PACK, {file.path: file.sha256 for file in files}, progress)
+    finish_folder(folder, scope, files, draft.gates, draft.card)
+    return hashes_in(folder)
+
+
+def _publication(draft: Draft, hashes: dict[str, str]) -> Publication:
+    counts: dict[str, Counts] = {each.options.format: each.counts for each in draft.scope.selections}
+    digest = draft.scope.main.digest
+    return Publication(
+        draft.to.repository, digest, counts, [*hashes], draft.gates, draft.findings, draft.notes
+    )

@@ -1,0 +1,257 @@
+"""The seven gates before training. A gate passes only on evidence, and is unknown without it."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from prefdesk.progress import Progress, silent
+from prefdesk.records.base import Id
+from prefdesk.records.codec import short
+from prefdesk.records.types import folded
+from prefdesk.release.options import Options
+from prefdesk.release.privacy.allow_list import STANDARD_SLICES
+from prefdesk.release.publish.scope import Scope
+from prefdesk.release.select.selection import Selector
+from prefdesk.release.select.splits import clusters
+from prefdesk.reporting.acceptance import Status
+from prefdesk.reporting.render.numbers import Show, decimal, in_full
+from prefdesk.reporting.sections.judges import policy_section
+from prefdesk.reporting.sections.slices import STANDARD, slice_names, slice_rows
+from prefdesk.reporting.table import VoteTable
+from prefdesk.stats import Estimate
+from prefdesk.study.settings import Settings, settings_of
+from prefdesk.study.study import Study
+from prefdesk.wording import counted, listed
+
+# On fewer observations a miss may well be chance, unless the whole interval misses.
+ENOUGH = 30
+MOST_LINES = 8
+_OVERALL = "Overall"
+_WORST_FIRST: tuple[Status, ...] = ("fail", "unknown", "pass")
+
+
+class Gate(Struct, frozen=True):
+    key: str
+    title: str
+    status: Status
+    evidence: list[str]
+    """Sentences, those that decide the status first. They hold nothing that the allow-list keeps back."""
+
+
+class _Line(NamedTuple):
+    status: Status
+    text: str
+
+
+def check_gates(
+    study: Study, method: str = "model", progress: Progress = silent, table: VoteTable | None = None
+) -> list[Gate]:
+    """The gates for what a default release of this study would hold. A report can lend its `table`."""
+    selector = Selector(study, progress, table)
+    selection = selector.select(Options(method=method))
+    if not selection.picks and any(len(item.responses) == 1 for item in study.items.values()):
+        selection = selector.select(Options(format="kto", method=method))
+    return gates_of(Scope([selection]))
+
+
+def gates_of(scope: Scope) -> list[Gate]:
+    limits = settings_of(scope.study)
+    gates: list[Gate] = []
+    for key, title, check in _GATES:
+        scope.selector.progress("Checking the gates", len(gates), len(_GATES))
+        lines = sorted(check(scope, limits), key=lambda line: _WORST_FIRST.index(line.status))
+        rest = Counter(line.status for line in lines[MOST_LINES:])
+        more = [f"Not listed: {listed(f'{n:,} {status}' for status, n in rest.items())}."] if rest else []
+        gates.append(Gate(key, title, lines[0].status, [line.text for line in lines[:MOST_LINES]] + more))
+    return gates
+
+
+def percent(figure: Estimate) -> str:
+    return _figure(figure, "{:.1%}".format)
+
+
+def coefficient(figure: Estimate) -> str:
+    return _figure(figure, decimal)
+
+
+def _figure(figure: Estimate, show: Show) -> str:
+    return f"not known ({figure.reason})" if figure.value is None else in_full(figure, show)
+
+
+def _judged(figure: Estimate, *, least: float = -1, most: float = 1, exact: bool = False) -> Status:
+    """An estimate passes only if its whole interval does. An `exact` figure is a count of the data itself."""
+    if figure.value is None:
+        return "unknown"
+    low, high = -np.inf if figure.low is None else figure.low, np.inf if figure.high is None else figure.high
+    if least <= figure.value <= most:
+        return "pass" if exact or (max(low, -1) >= least and min(high, 1) <= most) else "unknown"
+    return "fail" if figure.n >= ENOUGH or high < least or low > most else "unknown"
+
+
+def _line(status: Status, figure: Estimate, text: str) -> _Line:
+    if figure.value is None:
+        return _Line(status, text.rpartition(";")[0] + ".")
+    return _Line(status, f"{text} The interval is too wide to tell." if status == "unknown" else text)
+
+
+def _coverage(scope: Scope, limits: Settings) -> Iterator[_Line]:
+    rows = scope.row_items.total()
+    if not limits.target_mix or not rows:
+        yield _Line(
+            "unknown", "No wanted share of each slice has been set." if rows else "There are no rows."
+        )
+        return
+    held: Counter[tuple[str, str]] = Counter()
+    for item, number in scope.row_items.items():
+        for name, value in scope.study.slices(item).items():
+            held[folded(name), folded(value)] += number
+    public = {*STANDARD_SLICES, *map(folded, scope.options.columns)}
+    for place, (target, wanted) in enumerate(limits.target_mix.items(), 1):
+        name, _, value = map(folded, target.partition("="))
+        title = scope.allowed.text(target) if name in public else f"Target {place}, on an extra column"
+        found = held[name, value]
+        # A slice that is wanted and absent is not covered, however small its share was to be.
+        met = abs(found / rows - wanted) <= limits.mix_tolerance + 1e-9 and (found or not wanted)
+        yield _Line(
+            "pass" if met else "fail",
+            f"{title}: {found:,} of {counted(rows, 'row')} ({found / rows:.1%}); "
+            f"the target is {wanted:.0%} ± {limits.mix_tolerance:.0%}.",
+        )
+
+
+def _policy(scope: Scope, limits: Settings) -> Iterator[_Line]:
+    evidence = scope.evidence.only(scope.row_items)
+    ours = policy_section(evidence).responses
+    if ours.value is None:
+        yield _Line(
+            "unknown",
+            "There are no rows." if limits.policy else "The model that is being trained has not been named.",
+        )
+        return
+    written = evidence.authors.wrote(lambda generator: True)[np.repeat(evidence.data, evidence.table.sizes)]
+    unnamed = int(np.count_nonzero(~written))
+    short_by = limits.min_on_policy - ours.value
+    yield _Line(
+        "pass" if short_by <= 0 else "unknown" if unnamed / ours.n >= short_by else "fail",
+        f"{scope.allowed.text(listed(limits.policy))} wrote {ours.value:.1%} of "
+        f"{counted(ours.n, 'response')}; at least {limits.min_on_policy:.0%} is wanted."
+        + (f" No generator is recorded for {unnamed:,}." if unnamed else ""),
+    )
+
+
+def _quality(scope: Scope, limits: Settings) -> Iterator[_Line]:
+    evidence, whole = scope.evidence, scope.agreement
+    ruled = len(scope.study.rulings.adjudications.keys() & scope.judged)
+    adjudicated = Estimate(ruled / len(scope.judged), n=len(scope.judged)) if scope.judged else Estimate()
+    parts = [(_OVERALL, whole.alpha, whole.ties, whole.abstentions, adjudicated)]
+    for name in sorted(set(STANDARD).intersection(slice_names(evidence))):
+        rows = [row for row in slice_rows(evidence, name) if row.judgments]
+        parts += [
+            (f"{name}={scope.allowed.text(row.value)}", row.alpha, row.ties, row.abstentions, row.adjudicated)
+            for row in (rows if len(rows) > 1 else ())
+        ]
+    unclear = []
+    for title, alpha, *shares in parts:
+        lines = list(_part_quality(title, alpha, shares, limits))
+        if title != _OVERALL and {line.status for line in lines} - {"pass"} == {"unknown"}:
+            unclear.append(title)
+        else:
+            yield from lines
+    if unclear:
+        yield _Line("unknown", f"Too few votes to tell for {listed(unclear, 6)}.")
+
+
+def _part_quality(title: str, alpha: Estimate, shares: list[Estimate], limits: Settings) -> Iterator[_Line]:
+    text = f"{title}: α is {coefficient(alpha)}; at least {limits.min_alpha:g} is wanted."
+    yield _line(_judged(alpha, least=limits.min_alpha), alpha, text)
+    most = {
+        "ties": limits.max_ties,
+        "abstentions": limits.max_abstentions,
+        "adjudicated": limits.max_adjudicated,
+    }
+    for share, (what, limit) in zip(shares, most.items(), strict=True):
+        if share.value:
+            text = f"{title}: {share.value:.1%} {what} (n = {share.n:,}); the limit is {limit:.0%}."
+            yield _line(_judged(share, most=limit, exact=True), share, text)
+
+
+def _order(scope: Scope, limits: Settings) -> Iterator[_Line]:
+    first, lean = scope.bias.position, limits.max_side_lean
+    status = _judged(first, least=0.5 - lean, most=0.5 + lean)
+    # The band is so narrow that a fair panel of a few hundred votes often falls outside it.
+    if status == "fail" and (first.low or 0) <= 0.5 <= (first.high or 1):
+        status = "unknown"
+    yield _line(
+        status, first, f"Votes for the side shown first: {percent(first)}; 50% ± {lean:.0%} is allowed."
+    )
+
+
+def _shortcuts(scope: Scope, limits: Settings) -> Iterator[_Line]:
+    bias, most = scope.bias, limits.max_shortcut
+    text = f"Guessing the winner from style and generator: {percent(bias.shortcut)}; the limit is {most:.0%}."
+    yield _line(_judged(bias.shortcut, most=most), bias.shortcut, text)
+    if bias.longer.value is not None:
+        # Length alone is such a model too, and needs fewer pairs to show.
+        text = f"The longer response wins: {percent(bias.longer)}; {1 - most:.0%} to {most:.0%} is allowed."
+        yield _line(_judged(bias.longer, least=1 - most, most=most), bias.longer, text)
+
+
+def _isolation(scope: Scope, limits: Settings) -> Iterator[_Line]:
+    split_of = {item: split for selection in scope.selections for item, split in selection.items.items()}
+    if len(set(split_of.values())) < 2:
+        yield _Line("unknown", "There are no two splits to keep apart.")
+        return
+    by_source = scope.options.by_source
+    # An item that stays behind can tie two clusters together, so the suspects are clustered again alone.
+    suspects = _straddling(scope.selector.clusters(by_source), split_of)
+    leaks = _straddling(clusters(scope.study, suspects, by_source), split_of) if suspects else []
+    if leaks:
+        yield _Line(
+            "fail", f"{_items(leaks)} share a prompt, a conversation or a near-duplicate across splits."
+        )
+    else:
+        kept_apart = "No prompt, conversation or near-duplicate stands in two splits"
+        yield _Line("pass", f"{kept_apart}, among {counted(len(split_of), 'item')}.")
+
+
+def _straddling(cluster_of: dict[Id, int], split_of: dict[Id, str]) -> list[Id]:
+    items = split_of.keys() & cluster_of.keys()
+    splits = Counter(cluster for cluster, _ in {(cluster_of[item], split_of[item]) for item in items})
+    return [item for item in items if splits[cluster_of[item]] > 1]
+
+
+def _lineage(scope: Scope, limits: Settings) -> Iterator[_Line]:
+    study, items = scope.study, scope.row_items
+    stray = {
+        entry.judgment.item
+        for entry in scope.leaving(study.ledger.counted)
+        if not (entry.delivery or entry.sitting.assignment or entry.sitting.by in ("model", "check"))
+    } & items.keys()
+    if unsourced := [item for item in items if item not in study.listings_of]:
+        yield _Line("fail", f"No source row is known for {_items(unsourced)}.")
+    if stray:
+        yield _Line("fail", f"No delivery or assignment accounts for some votes on {_items(stray)}.")
+    if not items:
+        yield _Line("unknown", "There are no rows.")
+    elif not unsourced and not stray:
+        yield _Line(
+            "pass", f"Each of {counted(len(items), 'item')} leads back to its source row and its labels."
+        )
+
+
+def _items(items: Collection[Id]) -> str:
+    return f"{counted(len(items), 'item')} ({listed(map(short, sorted(items)), 3)})"
+
+
+_GATES: tuple[tuple[str, str, Callable[[Scope, Settings], Iterator[_Line]]], ...] = (
+    ("coverage", "Slice coverage", _coverage),
+    ("policy", "On-policy share", _policy),
+    ("quality", "Label quality by slice", _quality),
+    ("order", "Order effects", _order),
+    ("shortcuts", "Shortcuts", _shortcuts),
+    ("splits", "Split isolation", _isolation),
+    ("lineage", "Traceable rows", _lineage),
+)

@@ -1,0 +1,1 @@
+"""Which rows go out, and into which split."""

@@ -1,0 +1,1 @@
+"""The report's sections, each a function of the study's tables."""

@@ -1,0 +1,158 @@
+"""How far people agree with each other, on raw votes only."""
+
+import numpy as np
+from msgspec import Struct
+
+from prefdesk import stats
+from prefdesk.records.verdict import strengths
+from prefdesk.reporting.evidence import Evidence, share
+from prefdesk.stats import Estimate, Votes
+
+# In a panel this small every pair is worth showing, however little it shares.
+SMALL_PANEL = 8
+
+
+class Kappa(Struct, frozen=True, gc=False):
+    """Cohen's κ between two annotators, on direction."""
+
+    annotators: tuple[str, str]
+    items: int
+    observed: float
+    kappa: float | None
+    low: float | None
+    high: float | None
+    kappa_as_listed: float | None
+    """Counted in one orientation only, that of the source's columns."""
+    kappa_quadratic: float | None
+    """On strength, where the two share votes on the commonest scale that has degrees."""
+    reason: str | None
+
+
+class Scale(Struct, frozen=True):
+    points: int
+    votes: list[int]
+    """How many votes were given at strength 0 (a tie), 1, 2 and so on."""
+    alpha: Estimate
+    """Ordinal."""
+    ac2: Estimate
+
+
+class AgreementSection(Struct, frozen=True):
+    on: str
+    """`direction`, or `good or bad` where that is what the study mostly asks."""
+    alpha: Estimate
+    observed: Estimate
+    fleiss: Estimate
+    ac1: Estimate
+    alpha_before_exclusions: Estimate | None
+    ties: Estimate
+    abstentions: Estimate
+    scales: list[Scale]
+    pairs: list[Kappa]
+    left_out: dict[str, int]
+    """Judgments that count, but not here, by reason."""
+
+
+def coefficients(votes: Votes, *, mirror: bool) -> stats.Agreement:
+    return stats.agreement(
+        votes.item, votes.direction, scale=_directions(votes), cluster=votes.cluster, mirror=mirror
+    )
+
+
+def panel_agreement(evidence: Evidence) -> stats.Agreement:
+    return coefficients(evidence.people.votes.where(evidence.raw), mirror=not evidence.people.thumbs)
+
+
+def agreement_section(evidence: Evidence) -> AgreementSection:
+    people, kept = evidence.people, evidence.kept
+    votes, whole = people.votes.where(evidence.raw), panel_agreement(evidence)
+    earlier = evidence.before_exclusions()
+    identical = np.zeros(len(kept), bool)
+    identical[people.ballots.entry] = True
+    identical[people.entry] = False
+    left_out = {
+        "on gold": people.on_gold,
+        "asked for after a disagreement": people.escalated & ~people.on_gold,
+        "abstentions": people.raw & people.abstained,
+        "on identical responses": people.raw & identical & (not people.thumbs),
+    }
+    return AgreementSection(
+        on="good or bad" if people.thumbs else "direction",
+        alpha=whole.alpha,
+        observed=whole.observed,
+        fleiss=whole.fleiss,
+        ac1=whole.ac1,
+        alpha_before_exclusions=None if earlier is evidence else panel_agreement(earlier).alpha,
+        ties=share(votes.value == 0, votes.cluster, votes.ties, "no vote was on a scale with a tie"),
+        abstentions=share(people.abstained, people.prompt, kept, "no one has judged yet"),
+        scales=[] if people.thumbs else [_scale(some) for some in _by_scale(votes)],
+        pairs=_kappas(evidence, votes),
+        left_out={why: n for why, mask in left_out.items() if (n := int(np.count_nonzero(mask & kept)))},
+    )
+
+
+def _directions(votes: Votes) -> tuple[int, ...]:
+    return strengths(3 if votes.ties.any() else 2)
+
+
+def _points(votes: Votes) -> int:
+    return int(2 * votes.steps[0] + votes.ties[0])
+
+
+def _by_scale(votes: Votes) -> list[Votes]:
+    """Strengths on different scales are never pooled. The commonest scale comes first."""
+    points = 2 * votes.steps + votes.ties
+    groups = [votes.where(points == each) for each in np.unique(points)]
+    return sorted(groups, key=lambda some: -len(some.item))
+
+
+def _scale(votes: Votes) -> Scale:
+    points = _points(votes)
+    found = stats.agreement(
+        votes.item, votes.value, level="ordinal", scale=strengths(points), cluster=votes.cluster, mirror=True
+    )
+    used = np.bincount(np.abs(votes.value), minlength=points // 2 + 1).tolist()
+    return Scale(points, used, found.alpha, found.ac2)
+
+
+def _kappas(evidence: Evidence, votes: Votes) -> list[Kappa]:
+    least = 1 if len(np.unique(votes.annotator)) <= SMALL_PANEL else stats.MIN_SHARED
+    found = stats.pair_kappas(
+        votes.item,
+        votes.annotator,
+        votes.direction,
+        scale=_directions(votes),
+        cluster=votes.cluster,
+        mirror=not evidence.people.thumbs,
+        listed=votes.listed[votes.item],
+        min_shared=least,
+    )
+    quadratic = {}
+    if graded := next((some for some in _by_scale(votes) if some.steps[0] > 1), None):
+        scale = strengths(_points(graded))
+        weighted = stats.pair_kappas(
+            graded.item,
+            graded.annotator,
+            graded.value,
+            weights="quadratic",
+            scale=scale,
+            mirror=True,
+            min_shared=least,
+        )
+        quadratic = {(pair.first, pair.second): pair.kappa.value for pair in weighted}
+    names = [evidence.study.name_of(key) for key in evidence.table.annotators]
+    rows = [
+        Kappa(
+            annotators=(min(both := (names[pair.first], names[pair.second])), max(both)),
+            items=pair.items,
+            observed=round(pair.observed, 12),
+            kappa=pair.kappa.value,
+            low=pair.kappa.low,
+            high=pair.kappa.high,
+            kappa_as_listed=pair.as_listed.value,
+            kappa_quadratic=quadratic.get((pair.first, pair.second)),
+            reason=pair.kappa.reason or pair.as_listed.reason,
+        )
+        for pair in found
+    ]
+    return sorted(rows, key=lambda row: row.annotators)
