@@ -30,4 +30,5 @@ def private_home(tmp_path_factory, monkeypatch):
     """Keep window state and working copies out of the real user's folders."""
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
     monkeypatch.setenv("XDG_DATA_HOME", str(home / "data"))

@@ -52,7 +52,8 @@ def gold(
     from prefdesk.intake.gold import gold_from_file
     from prefdesk.study import gold as marking
     from prefdesk.study.answers import typed_verdict
-    from prefdesk.study.lookup import find_annotator, find_item
+    from prefdesk.study.item_lookup import find_target
+    from prefdesk.study.lookup import find_annotator
     from prefdesk.study.study import Study
 
     sources = sum(map(bool, (item, file, from_annotator, from_adjudications)))
@@ -60,9 +61,9 @@ def gold(
         return list_decisions(pack, as_json, "gold")
     if sources != 1 or bool(item) != (bool(answer) or undo):
         raise click.UsageError("Give ITEM and ANSWER, ITEM and --undo, or one of the --from options.")
-    with Study.open(pack, write=True) as study, progress_bar() as progress:
+    with Study.open(pack, write=True) as study, study.change(), progress_bar() as progress:
         if item and undo:
-            marking.unmark_gold(study, find_item(study, item), reason=reason, who=who)
+            marking.unmark_gold(study, find_target(study, item), reason=reason, who=who)
             return finish(pack, as_json, {"unmarked": 1}, "The item is no longer gold.")
         if file:
             result = gold_from_file(
@@ -70,7 +71,7 @@ def gold(
             )
         else:
             if item and answer:
-                answers = {(found := find_item(study, item)): typed_verdict(study, found, answer, strength)}
+                answers = {(found := find_target(study, item)): typed_verdict(study, found, answer, strength)}
             elif from_annotator:
                 answers = marking.answers_of_annotator(study, find_annotator(study, from_annotator))
             else:
@@ -111,10 +112,12 @@ def adjudicate(
     ANSWER is a, b or tie in the order that `trace` shows; good or bad; or a ranking such as 'c>a=b'.
     """
     from prefdesk.records.codec import short
-    from prefdesk.study.answers import typed_verdict, verdict_text
+    from prefdesk.records.words import describe
+    from prefdesk.study.answers import typed_verdict
     from prefdesk.study.gold import adjudicate
-    from prefdesk.study.lookup import find_item
+    from prefdesk.study.item_lookup import find_target
     from prefdesk.study.study import Study
+    from prefdesk.study.tables.core import tables_about
 
     if item is None:
         return list_decisions(pack, as_json, "adjudication")
@@ -122,10 +125,10 @@ def adjudicate(
         given = {"ANSWER": answer, "--cause": cause, "--reason": reason, "--who": who}
         missing = ", ".join(name for name, value in given.items() if not value)
         raise click.UsageError(f"An adjudication also needs {missing}.")
-    with Study.open(pack, write=True) as study:
-        found = find_item(study, item)
+    with Study.open(pack, write=True) as study, study.change():
+        found = find_target(study, item)
         verdict = typed_verdict(study, found, answer, strength)
-        words = verdict_text(verdict.placed(study.listed_order(found)))
+        words = describe(verdict.placed(tables_about(study, [found]).listed_order(found)))
         adjudicate(study, found, verdict, cause=cause, reason=reason, who=who, as_gold=as_gold)
     text = f"Item {short(found)} is settled: {words}." + " It is gold too." * as_gold
     return finish(pack, as_json, {"item": found, "answer": words, "gold": as_gold}, text)

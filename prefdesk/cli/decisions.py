@@ -64,7 +64,7 @@ def exclude(pack: Path, undo: bool, as_json: bool, **named: Any) -> None:
 
     if not undo and not any(named.values()):
         return list_decisions(pack, as_json, "exclusion")
-    with Study.open(pack, write=True) as study:
+    with Study.open(pack, write=True) as study, study.change():
         exclusions = excluding.exclusions_named(study, **named)
         if not exclusions:
             raise click.UsageError("Name an --annotator, a --delivery, an --item, or --since and --until.")
@@ -171,10 +171,12 @@ def _erasure(
     study: "Study", text: str | None, item: str | None, part: str, annotator: str | None
 ) -> "Erasure":
     from prefdesk.study import erasure
-    from prefdesk.study.lookup import find_annotator, find_item
+    from prefdesk.study.item_lookup import find_part
+    from prefdesk.study.lookup import find_annotator
 
     if item is not None:
-        return erasure.erasure_of_item(study, find_item(study, item), part)
+        found = find_part(study, item)
+        return erasure.erasure_of_item(study, found.item, part, found.order)
     if annotator is not None:
         return erasure.erasure_of_annotator(study, find_annotator(study, annotator))
     return erasure.erasure_of_text(study, text or "")

@@ -111,13 +111,12 @@ def trace(pack: Path, item: str, as_json: bool) -> None:
 
     ITEM is the `item` of an exported row, its first six or more characters, or the id in the source file.
     """
-    from prefdesk.study.lookup import find_item
     from prefdesk.study.study import Study
     from prefdesk.study.trace import trace
     from prefdesk.study.trace_text import trace_text
 
     with Study.open(pack) as study:
-        lineage = trace(study, find_item(study, item))
+        lineage = trace(study, item)
     if as_json:
         say_json(lineage)
         return

@@ -19,8 +19,8 @@ from prefdesk.cli.output import (
 
 if TYPE_CHECKING:
     from prefdesk.release.publish.gates import Gate
-    from prefdesk.reporting.evidence import Evidence
     from prefdesk.reporting.render.document import Document
+    from prefdesk.reporting.sample import Sample
     from prefdesk.stats import Method
 
     Outcome = tuple[object, Document, bool]
@@ -93,18 +93,17 @@ def report(
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise click.UsageError(f"--html takes a file name that ends in .html, which {html} does not.")
 
-    from prefdesk.reporting.evidence import Evidence
+    from prefdesk.aggregation.consensus import consensus
+    from prefdesk.reporting.sample import Sample
     from prefdesk.study.study import Study
 
     with Study.open(pack) as study, progress_bar() as progress:
-        evidence = Evidence(study, method, progress)
+        sample = Sample(consensus(study, method, progress=progress))
         if items is not None:
-            rows = _items(evidence, items.strip().lower(), where)
+            rows = _items(sample, items.strip().lower(), where)
         else:
             data, document, failed = (
-                _on_study(evidence, method, by, check)
-                if delivery is None
-                else _on_delivery(evidence, delivery)
+                _on_study(sample, method, by, check) if delivery is None else _on_delivery(sample, delivery)
             )
     if items is not None:
         _say_items(rows, as_json)
@@ -125,15 +124,15 @@ def report(
         raise click.exceptions.Exit(1)
 
 
-def _on_study(evidence: "Evidence", method: str, by: tuple[str, ...], check: bool) -> "Outcome":
+def _on_study(sample: "Sample", method: str, by: tuple[str, ...], check: bool) -> "Outcome":
     from msgspec.structs import asdict
 
     from prefdesk.reporting.render.contents import report_document, with_gates
     from prefdesk.reporting.report import build_report
 
     # The gates go first, so that what they need has been freed before the report fills its caches.
-    gates = _gates(evidence, method) if check else []
-    found = build_report(evidence, by)
+    gates = _gates(sample, method) if check else []
+    found = build_report(sample, by)
     document = report_document(found, len({name.strip().casefold() for name in by}))
     if not check:
         return {"attention": document.findings, **asdict(found)}, document, False
@@ -142,32 +141,32 @@ def _on_study(evidence: "Evidence", method: str, by: tuple[str, ...], check: boo
     return {"attention": document.findings, "gates": gates, **asdict(found)}, document, failed
 
 
-def _gates(evidence: "Evidence", method: str) -> "list[Gate]":
+def _gates(sample: "Sample", method: str) -> "list[Gate]":
     from prefdesk.release.publish.gates import check_gates
 
-    return check_gates(evidence.study, method, evidence.table.progress, evidence.table)
+    return check_gates(sample.study, method, sample.tables.progress)
 
 
-def _on_delivery(evidence: "Evidence", name: str) -> "Outcome":
+def _on_delivery(sample: "Sample", name: str) -> "Outcome":
     from prefdesk.reporting.acceptance import acceptance
     from prefdesk.reporting.render.contents import acceptance_document
 
-    found = acceptance(evidence, name)
+    found = acceptance(sample, name)
     return found, acceptance_document(found), found.status == "fail"
 
 
-def _items(evidence: "Evidence", figure: str, where: tuple[str, ...]) -> list[dict[str, object]]:
+def _items(sample: "Sample", figure: str, where: tuple[str, ...]) -> list[dict[str, object]]:
     from msgspec.structs import asdict
 
-    from prefdesk.reporting.review import item_lines, items_behind, narrowed, review_queue
+    from prefdesk.reporting.review import item_lines, items_behind, narrowed, review_items, review_queue
 
     for condition in where:
         name, _, value = condition.partition("=")
-        evidence = narrowed(evidence, name.strip(), value.strip())
+        sample = narrowed(sample, name.strip(), value.strip())
     if figure != "review":
-        return [asdict(line) for line in item_lines(evidence.study, items_behind(evidence, figure))]
-    queue = review_queue(evidence)
-    lines = item_lines(evidence.study, [each.item for each in queue])
+        return [asdict(line) for line in item_lines(sample.tables, items_behind(sample, figure))]
+    queue = review_items(review_queue(sample))
+    lines = item_lines(sample.tables, [each.item for each in queue])
     return [asdict(each) | asdict(line) for each, line in zip(queue, lines, strict=True)]
 
 

@@ -20,7 +20,7 @@ from prefdesk.rounds.issuing import issue_round, record_round, rewrite_round
 from prefdesk.rounds.planning import plan_round
 from prefdesk.rounds.request import Request
 from prefdesk.study.deciding import decide
-from prefdesk.study.lookup import find_item
+from prefdesk.study.item_lookup import find_item
 from prefdesk.study.rubrics import current_rubric
 from prefdesk.study.study import Study
 

@@ -18,11 +18,11 @@ from prefdesk.intake.read.cells import text_of
 from prefdesk.intake.read.sources import is_pack, table_of
 from prefdesk.progress import Progress, silent
 from prefdesk.records.types import Item
-from prefdesk.study.erasure import keep_withdrawn_out
 from prefdesk.study.merge import merge_packs
 from prefdesk.study.rubrics import add_rubric, load_rubric
 from prefdesk.study.settings import describe_delivery
 from prefdesk.study.study import Study
+from prefdesk.study.withdrawal import keep_withdrawn_out
 
 NO_SOURCES = (
     "Blinded packs hold no sources, gold marks or decisions, so this pack has none. Merge them into the "

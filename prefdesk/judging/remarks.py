@@ -3,7 +3,7 @@
 from prefdesk.judging.choices import choices
 from prefdesk.judging.draft import LETTERS, NO_VERDICT, Draft
 from prefdesk.records.rubric import Form
-from prefdesk.study.answers import verdict_text
+from prefdesk.records.words import describe
 
 
 def verdict_keys(form: Form, responses: int = len(LETTERS)) -> tuple[tuple[str], str]:
@@ -24,7 +24,7 @@ def hint(draft: Draft, form: Form, *, typing: bool) -> str:
         f"{each.meaning}. " for each in choices(form, len(draft.ranks)) if each.verdict == draft.verdict
     )
     if draft.verdict.ranks:
-        said = f"{verdict_text(draft.verdict).upper()}. "
+        said = f"{describe(draft.verdict).upper()}. "
     return said + (draft.blocker(form) or f"{held}Enter saves.")
 
 

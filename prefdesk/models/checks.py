@@ -23,9 +23,9 @@ from prefdesk.records.codec import canonical, record_id, short
 from prefdesk.records.rubric import Form
 from prefdesk.records.types import Judgment, Note, Prompt, Response, Sitting
 from prefdesk.records.verdict import Verdict, sign, to_places
+from prefdesk.records.words import letter
 from prefdesk.rounds.questions import Question
 from prefdesk.rounds.request import Slices
-from prefdesk.study.answers import letter
 from prefdesk.study.rubrics import current_rubric
 from prefdesk.study.study import Study
 from prefdesk.wording import listed

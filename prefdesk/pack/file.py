@@ -15,10 +15,12 @@ from prefdesk.pack import database
 from prefdesk.pack.bodies import ZSTD_MAGIC, Body, BodyError, packed, unpacked
 from prefdesk.pack.seal import Role, Seal, compute_seal, last_seq, read_seal, write_seal
 from prefdesk.records.base import Id, Record
-from prefdesk.records.codec import ERASABLE_KINDS, Encoded, decoder, encode, short
+from prefdesk.records.codec import ERASABLE_KINDS, Encoded, canonical, decoder, encode, short
 from prefdesk.records.parts import in_parts
 
 R = TypeVar("R", bound=Record)
+Row = tuple[int, bytes, bytes | None]
+"""A record as it is stored, unchecked: seq, id and body."""
 
 # Reading in chunks lets go of the lock often enough for another program's saves to get through.
 CHUNK_ROWS = 2000
@@ -63,7 +65,7 @@ class Pack:
     def read(self, record_type: type[R]) -> Iterator[tuple[Id, R]]:
         """Each record of a type that has not been erased, in no meaningful order."""
         for chunk in self.chunks(record_type.kind):
-            yield from self._decoded(chunk, record_type)
+            yield from self.decoded(chunk, record_type)
 
     def read_mentioning(self, record_type: type[R], ids: Iterable[Id]) -> Iterator[tuple[Id, R]]:
         """At least the records of a type that hold one of a few ids. It spares decoding the rest."""
@@ -71,20 +73,72 @@ class Pack:
             b"|".join([b"^" + re.escape(ZSTD_MAGIC), *(id_.encode() for id_ in ids)])
         ).search
         for chunk in self.chunks(record_type.kind):
-            yield from self._decoded([row for row in chunk if row[2] and mentions(row[2])], record_type)
+            yield from self.decoded([row for row in chunk if row[2] and mentions(row[2])], record_type)
+
+    def rows_where(
+        self, kind: str, values: Collection[str], *, always: str = "", maybe: str = ""
+    ) -> list[Row]:
+        """At least the rows in which a field has one of these values, which are of one length.
+
+        Every record has the field `always`, and some have `maybe`. SQLite looks at the stored text, which
+        spares decoding the rest. Half of a value is enough, so that a damaged row is found and then fails its
+        hash.
+        """
+        wanted = [canonical(value).decode() for value in values]
+        length = max(map(len, wanted), default=0)
+        half = length // 2 if length > 64 else 0
+        tests = [f"instr(body, '\"{always}\":') = 0"] if always else []
+        for field in filter(None, (always, maybe)):
+            for start, size in ((0, half), (half, length - half)) if half else ((0, length),):
+                at = f"instr(body, '\"{field}\":') + {len(field) + 3 + start}"
+                known = f"SELECT substr(value, {start + 1}, {size}) FROM json_each(:wanted)"
+                tests.append(f"substr(body, {at}, {size}) IN ({known})")
+        mine = "FROM record WHERE kind = :kind AND seq <= :horizon"
+        query = (
+            f"SELECT seq, id, CAST(body AS BLOB) {mine} AND (typeof(body) = 'blob' OR {' OR '.join(tests)})"
+        )
+        given = {"kind": kind, "horizon": self.horizon, "wanted": canonical(wanted).decode()}
+        with database.explained(self.path):
+            self._require_count(kind, self.db.execute(f"SELECT count(*) {mine}", given).fetchone()[0])
+            needles = [value.encode() for value in wanted]
+            return [
+                row
+                for row in self.db.execute(query, given)
+                if not row[2].startswith(ZSTD_MAGIC)
+                or any(map(self._unpacked(kind, row[1], row[2]).__contains__, needles))
+            ]
+
+    def rows(self, ids: Iterable[Id]) -> list[Row]:
+        """The rows of those of these records that are in the pack."""
+        query = "SELECT seq, id, CAST(body AS BLOB) FROM record WHERE id IN ({})"
+        with database.explained(self.path):
+            return [
+                row
+                for some in in_parts([bytes.fromhex(record) for record in set(ids)], _IDS_PER_QUERY)
+                for row in self.db.execute(query.format(",".join("?" * len(some))), some)
+            ]
+
+    def read_rows(self, seqs: Iterable[int], record_type: type[R]) -> Iterator[tuple[Id, R]]:
+        """The records at these `seq`, in stored order, which is several times as fast as by id."""
+        query = "SELECT seq, id, CAST(body AS BLOB) FROM record WHERE seq IN (SELECT value FROM json_each(?))"
+        for some in in_parts(sorted(set(seqs)), CHUNK_ROWS):
+            with database.explained(self.path):
+                rows = self.db.execute(query, (canonical(some).decode(),)).fetchall()
+            yield from self.decoded(rows, record_type)
+
+    def ids_starting(self, kind: str, prefix: str) -> set[Id]:
+        """The ids of one kind that start with these hex digits."""
+        bounds = [bytes.fromhex(prefix.ljust(64, digit)) for digit in "0f"]
+        query = "SELECT id FROM record WHERE id BETWEEN ? AND ? AND +kind = ?"
+        with database.explained(self.path):
+            return {record.hex() for (record,) in self.db.execute(query, (*bounds, kind))}
 
     def ids(self, kind: str) -> set[Id]:
         return {record.hex() for chunk in self.chunks(kind) for _, record, _ in chunk}
 
     def get_many(self, ids: Iterable[Id], record_type: type[R]) -> dict[Id, R]:
         """The records with these ids, less those that are absent or erased."""
-        found: dict[Id, R] = {}
-        with database.explained(self.path):
-            for some in in_parts([bytes.fromhex(record) for record in set(ids)], _IDS_PER_QUERY):
-                marks = ",".join("?" * len(some))
-                query = f"SELECT seq, id, CAST(body AS BLOB) FROM record WHERE id IN ({marks})"
-                found.update(self._decoded(self.db.execute(query, some).fetchall(), record_type))
-        return found
+        return dict(self.decoded(self.rows(ids), record_type))
 
     def get(self, record: Id, record_type: type[R]) -> R:
         """A record that another one refers to, and that cannot be erased."""
@@ -229,19 +283,22 @@ class Pack:
             if database.journal_of(self.path).exists():
                 self.db.execute("PRAGMA schema_version")
 
-    def chunks(self, kind: str) -> Iterator[list[tuple[int, bytes, bytes | None]]]:
-        """Unchecked rows of one kind: seq, id and stored body."""
+    def chunks(self, kind: str, rows: int = CHUNK_ROWS) -> Iterator[list[Row]]:
+        """The rows of one kind, in stored order."""
         query = (
             "SELECT seq, ifnull(CAST(id AS BLOB), x''), CAST(body AS BLOB) FROM record "
             "WHERE kind = ? AND seq > ? AND seq <= ? ORDER BY seq LIMIT ?"
         )
         after, seen, horizon = 0, 0, self.horizon
         with database.explained(self.path):
-            while chunk := self.db.execute(query, (kind, after, horizon, CHUNK_ROWS)).fetchall():
+            while chunk := self.db.execute(query, (kind, after, horizon, rows)).fetchall():
                 if chunk[-1][0] <= after:
                     raise self.damaged("its index is out of order")
                 after, seen = chunk[-1][0], seen + len(chunk)
                 yield chunk
+        self._require_count(kind, seen)
+
+    def _require_count(self, kind: str, seen: int) -> None:
         if seen < self.seal.counts.get(kind, 0):
             raise self.damaged(f"it has fewer {kind} records than its seal counts")
 
@@ -257,9 +314,7 @@ class Pack:
                     raise self.damaged(f"the record {short(id_.hex())} is missing")
                 yield found[id_]
 
-    def _decoded(
-        self, rows: list[tuple[int, bytes, bytes | None]], record_type: type[R]
-    ) -> list[tuple[Id, R]]:
+    def decoded(self, rows: list[Row], record_type: type[R]) -> list[tuple[Id, R]]:
         decode = decoder(record_type).decode
         try:
             found = [(id_.hex(), decode(unpacked(id_, body))) for _, id_, body in rows if body is not None]

@@ -3,12 +3,13 @@
 import hashlib
 import unicodedata
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from prefdesk.records.base import MAX_RESPONSES, Count, Id, Index, Key, Millis, Record, Slug, Value, optional
-from prefdesk.records.verdict import MAX_POINTS, Order, Verdict
+from prefdesk.records.verdict import IN_ORDER, MAX_POINTS, Order, Verdict, inverse, to_places
 
 Source = Literal["person", "reference", "model", "check"]
 Purpose = Literal["first", "gold", "qualification", "repeat", "escalation", "routed", "audit"]
@@ -233,6 +234,25 @@ class Judgment(Record, frozen=True):
         if self.note or self.supersedes:
             yield from optional("note", self.note)
             yield from optional("judgment", self.supersedes)
+
+    def placed(self, order: Order) -> Self:
+        """This judgment with all that it holds per response going by place in `order`."""
+        if order == IN_ORDER[: len(order)]:
+            return self
+        place = inverse(order)
+        return replace(
+            self,
+            verdict=self.verdict.placed(order),
+            shown=tuple([place[index] for index in self.shown]),
+            checked=to_places(self.checked, order),
+            ratings=to_places(self.ratings, order),
+            spans=tuple([replace(span, response=place[span.response]) for span in self.spans]),
+            read_to_end=to_places(self.read_to_end, order),
+        )
+
+    def stored(self, order: Order) -> Self:
+        """This judgment, given by place on a screen or in a file, in the item's order."""
+        return self.placed(inverse(order))
 
 
 class Note(Record, frozen=True):

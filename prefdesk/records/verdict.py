@@ -1,6 +1,7 @@
 """A verdict, and the only code that moves one between the item's order and any other."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import combinations
 from typing import Annotated, TypeVar
 
@@ -14,6 +15,7 @@ MAX_POINTS = 101
 T = TypeVar("T")
 Order = tuple[int, ...]
 """`order[place]` is the index, in the item, of the response that is shown or listed at that place."""
+IN_ORDER: Order = tuple(range(MAX_RESPONSES))
 
 
 class Verdict(Value, frozen=True):
@@ -83,6 +85,7 @@ def strengths(points: int) -> tuple[int, ...]:
     return tuple(level for level in range(-(points // 2), points // 2 + 1) if on_scale(level, points))
 
 
+@lru_cache(4096)
 def inverse(order: Order) -> Order:
     """The place of each of the item's responses."""
     return tuple(sorted(range(len(order)), key=order.__getitem__))

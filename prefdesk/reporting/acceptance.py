@@ -1,25 +1,28 @@
 """Whether a delivery meets the lead's thresholds, naming no item and no one else, for its vendor to see."""
 
-from collections import Counter
 from typing import Literal, get_args
 
 import numpy as np
+import polars as pl
 from msgspec import Struct
+from polars import col
 
 from prefdesk.errors import InputError
 from prefdesk.records.base import Id
-from prefdesk.reporting.evidence import Evidence, share
+from prefdesk.reporting.sample import ABSTAINED, Sample, share
 from prefdesk.reporting.sections.agreement import panel_agreement
 from prefdesk.reporting.sections.annotators import Card, annotators_section
 from prefdesk.reporting.sections.gold import gold_accuracy
-from prefdesk.reporting.sections.workload import answers_by_assignment
+from prefdesk.reporting.sections.workload import answer_totals
 from prefdesk.stats import Estimate, Fault, alpha
-from prefdesk.stats.arrays import Bools
+from prefdesk.stats.thresholds import Status, meets, misses
 from prefdesk.study.lookup import delivery_name, find_deliveries
 from prefdesk.study.settings import price_of, settings_of
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import Tables
+from prefdesk.study.tables.source import count_values
+from prefdesk.study.tables.status import USABLE
 
-Status = Literal["pass", "fail", "unknown"]
 Measure = Literal["completeness", "gold", "alpha", "alpha_with_others", "flagged", "price"]
 EXACT = "a count has no interval"
 
@@ -38,7 +41,7 @@ class Acceptance(Struct, frozen=True):
     name: str
     deliveries: list[str]
     status: Status
-    """`unknown` where nothing fails, yet neither gold nor agreement could be measured."""
+    """`unknown` where nothing fails, yet neither gold nor α passes, or a figure falls short on few votes."""
     criteria: list[Criterion]
     judgments: int
     set_aside: dict[str, int]
@@ -52,27 +55,28 @@ class Acceptance(Struct, frozen=True):
     annotators: list[Card]
 
 
-def acceptance(evidence: Evidence, name: str) -> Acceptance:
+def acceptance(sample: Sample, name: str) -> Acceptance:
     """For one delivery, or all of one sender's. Excluded votes still show its quality."""
-    study, limits = evidence.study, settings_of(evidence.study)
+    study, tables, limits = sample.study, sample.tables, settings_of(sample.study)
     named = find_deliveries(study, name)
     chosen = _with_replaced(study, named)
     if study.deliveries.replaced.keys() >= set(named):
         # Its corrected votes no longer count, and the rest alone would look better than it was.
         successor = delivery_name(study, study.deliveries.replaced[named[-1]])
         raise InputError(f"{name.strip()} was replaced by {successor}, so ask for the report on that.")
-    whole = evidence.before_exclusions()
-    people = whole.people
-    view = whole.keeping(people.judgments.column("delivery", chosen.__contains__))
+    numbers = [number for number, id_ in enumerate(study.deliveries.all) if id_ in chosen]
+    delivered = tables.judgments.filter(col("delivery").is_in(numbers))
+    view = sample.before_exclusions().keeping(delivered["judgment"])
     # An alias may lead to a name at another vendor.
-    spellings = {entry.annotator: entry.sitting.annotator for entry in people.judgments.at(view.kept)}
+    sittings = tables.sittings["id"].gather(view.judgments["sitting"].unique().sort())
+    spellings = {
+        study.rulings.person(key): key for key in (study.sittings[id_].annotator for id_ in sittings)
+    }
     cards, within = annotators_section(view, spellings), panel_agreement(view)
-    suspects = [view.table.annotator_number[study.rulings.person(card.key)] for card in cards if card.flags]
-    flagged = np.isin(people.annotator, suspects)
-    pairs, usable = _pairs(view, view.kept & ~flagged & people.judgments.column("standing", "counted".__eq__))
+    pairs, usable = _pairs(view, [tables.person(card.key) for card in cards if card.flags])
     price = _price(study, chosen)
     criteria = [
-        _criterion("completeness", _completeness(study, chosen), least=limits.min_completeness),
+        _criterion("completeness", _completeness(tables, chosen, delivered), least=limits.min_completeness),
         _criterion("gold", gold_accuracy(view), least=limits.min_gold_accuracy),
         _criterion("alpha", within.alpha, least=limits.min_alpha)
         if within.alpha.n
@@ -81,20 +85,18 @@ def acceptance(evidence: Evidence, name: str) -> Acceptance:
         _price_criterion(price, usable, limits.max_price_per_pair),
     ]
     statuses = [each.status for each in criteria]
-    measured = any(each.status != "unknown" for each in criteria if each.key.startswith(("gold", "alpha")))
-    standings = Counter(entry.standing for entry in study.ledger.entries if entry.delivery in chosen)
+    measured = any(each.status == "pass" for each in criteria if each.key.startswith(("gold", "alpha")))
+    in_doubt = any(misses(each.figure, least=each.least, most=each.most) for each in criteria)
     return Acceptance(
         name=name.strip(),
         deliveries=[delivery_name(study, id_) for id_ in study.deliveries.all if id_ in chosen],
-        status="fail" if "fail" in statuses else "pass" if measured else "unknown",
+        status="fail" if "fail" in statuses else "pass" if measured and not in_doubt else "unknown",
         criteria=criteria,
-        judgments=standings.total(),
-        set_aside={standing: n for standing, n in sorted(standings.items()) if standing != "counted"},
+        judgments=len(delivered),
+        set_aside=count_values(delivered.filter(col("standing") != "counted")["standing"]),
         observed=within.observed,
-        with_others=share(
-            people.with_others, people.votes.cluster, view.raw, "no one else voted on these items"
-        ),
-        abstentions=share(people.abstained, people.prompt, view.kept, "it holds no judgments by people"),
+        with_others=share(view.labels, "with_others", "no one else voted on these items"),
+        abstentions=share(view.judgments, ABSTAINED, "it holds no judgments by people"),
         pairs=pairs,
         usable_pairs=usable,
         price=price,
@@ -118,35 +120,34 @@ def _price(study: Study, chosen: set[Id]) -> float | None:
     return sum(prices.values()) if is_known else None
 
 
-def _alpha_with_others(view: Evidence) -> Estimate:
+def _alpha_with_others(view: Sample) -> Estimate:
     """For work with no overlap of its own, such as one person's: α between its votes and everyone else's."""
-    people, votes = view.people, view.people.votes
-    own = votes.where(view.raw)
-    others = votes.where((people.raw & ~view.kept)[people.entry]).counts()[own.item].astype(np.int64)
+    own = view.raw
+    others = (view.whole.raw.counts() - own.counts())[own.item].astype(np.int64)
     vote, direction = np.divmod(np.repeat(np.arange(others.size), others.ravel()), 3)
     couple, cluster = np.tile(np.arange(len(vote)), 2), np.tile(own.cluster[vote], 2)
-    return alpha(couple, np.r_[own.direction[vote], direction - 1], cluster=cluster, mirror=not people.thumbs)
+    return alpha(couple, np.r_[own.direction[vote], direction - 1], cluster=cluster, mirror=not view.thumbs)
 
 
-def _pairs(view: Evidence, sound: Bools) -> tuple[int, int]:
+def _pairs(view: Sample, flagged: list[int | None]) -> tuple[int, int]:
     """How many pairs the delivery voted on, and how many of them are usable. Good or bad counts as a pair."""
-    people, votes = view.people, view.people.votes
-    if people.thumbs:
-        won = view.data & view.table.marked(
-            each.item for each in view.consensus.responses if each.good is not None
-        )
-    else:
-        won = view.won
-    voted, backed = (np.unique(votes.item[mask[people.entry]]) for mask in (view.kept, sound))
-    return len(voted), int(np.count_nonzero(won[backed]))
+    won = view.won["pair"]
+    if view.thumbs:
+        usable = view.items.filter(USABLE)["item"].implode()
+        won = view.consensus.responses.drop_nulls("good").filter(col("item").is_in(usable))["response"]
+    sound = view.labels.filter(~col("person").is_in(flagged), view.of_judgment("standing") == "counted")
+    return view.labels["unit"].n_unique(), int(sound["unit"].unique().is_in(won.implode()).sum())
 
 
-def _completeness(study: Study, chosen: set[Id]) -> Estimate:
+def _completeness(tables: Tables, chosen: set[Id], delivered: pl.DataFrame) -> Estimate:
     """Answered tasks of the assignments that it answers, and for other tables, rows that hold an answer."""
+    study, people = tables.study, [*tables.people, ""]
+    deliveries, assignments = list(study.deliveries.all), list(study.assignments)
     assigned: dict[Id, set[tuple[Id, str]]] = {}
-    for entry in study.ledger.entries:
-        if entry.delivery in chosen and entry.sitting.assignment:
-            assigned.setdefault(entry.delivery, set()).add((entry.sitting.assignment, entry.annotator))
+    for number, task_list, person in (
+        delivered.select("delivery", "assignment", "person").drop_nulls().unique().iter_rows()
+    ):
+        assigned.setdefault(deliveries[number], set()).add((assignments[task_list], people[person]))
     answered = asked = 0
     for delivery in chosen - assigned.keys() - study.deliveries.replaced.keys():
         if assignment := study.deliveries.all[delivery].assignment:
@@ -155,10 +156,10 @@ def _completeness(study: Study, chosen: set[Id]) -> Estimate:
         brought = list(study.deliveries.brought(delivery))
         asked += len({row for row, _, _ in brought})
         answered += len({row for row, _, judgment in brought if judgment})
-    answers = answers_by_assignment(study)
+    totals = answer_totals(tables)
     for key in set().union(*assigned.values()):
         asked += study.assignments[key[0]].size
-        answered += len(answers.get(key, ()))
+        answered += totals.get(key, (0,))[0]
     return Estimate(answered / asked, n=asked, reason=EXACT) if asked else Estimate(reason="it has no rows")
 
 
@@ -186,7 +187,6 @@ def _criterion(
     limit = most if least is None else least
     if figure.value is None or limit is None:
         return Criterion(key, figure, least, most, "unknown", False)
-    met = figure.value <= limit if least is None else figure.value >= limit
-    low, high = figure.low, figure.high
-    close = figure.reason != EXACT if low is None or high is None else low < limit < high
-    return Criterion(key, figure, least, most, "pass" if met else "fail", close)
+    low, high, exact = figure.low, figure.high, figure.reason == EXACT
+    close = not exact if low is None or high is None else low < limit < high
+    return Criterion(key, figure, least, most, meets(figure, least=least, most=most, exact=exact), close)

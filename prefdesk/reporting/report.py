@@ -1,14 +1,14 @@
 """The whole report as data. Its fields are the keys of `prefdesk report --json`."""
 
-from collections import Counter
 from collections.abc import Iterable
 
 from msgspec import Struct
 
+from prefdesk.aggregation.consensus import Consensus
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id
-from prefdesk.reporting.evidence import Evidence
-from prefdesk.reporting.review import REASONS, ItemLine, ReviewItem, item_lines, review_queue
+from prefdesk.reporting.review import REASONS, ItemLine, ReviewItem, item_lines, review_items, review_queue
+from prefdesk.reporting.sample import Sample
 from prefdesk.reporting.sections.agreement import AgreementSection, agreement_section
 from prefdesk.reporting.sections.annotators import Card, annotators_section
 from prefdesk.reporting.sections.bias import BiasSection, bias_section
@@ -31,11 +31,13 @@ from prefdesk.reporting.sections.outcomes import (
     consensus_section,
     counts_section,
 )
-from prefdesk.reporting.sections.slices import SliceRow, find_slice, slices_section
+from prefdesk.reporting.sections.slices import SliceRow, find_grouping, slices_section
 from prefdesk.reporting.sections.workload import Workload, workloads
 from prefdesk.stats import Method
 from prefdesk.study.settings import Settings, settings_of
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_of
+from prefdesk.study.tables.source import count_values
 
 SHOWN_ITEMS = 20
 
@@ -74,44 +76,41 @@ def report_on(
     study: Study, method: Method = "model", by: Iterable[str] = (), progress: Progress = silent
 ) -> Report:
     """The report on a study, with the consensus found by `method`."""
-    return build_report(Evidence(study, method, progress), by)
+    return build_report(Sample(Consensus(tables_of(study, progress), method)), by)
 
 
-def build_report(evidence: Evidence, by: Iterable[str] = ()) -> Report:
+def build_report(sample: Sample, by: Iterable[str] = ()) -> Report:
     """Every section. `by` names slices to show beside the standard ones."""
-    study = evidence.study
-    asked = [find_slice(evidence, name) for name in by]
-    # These two need the most memory, so they run before the others have cached anything.
-    (leaderboard, battles), annotators = leaderboard_section(evidence), annotators_section(evidence)
-    evidence.table.progress("Measuring agreement and bias", 0, 0)
-    slices = slices_section(evidence, asked)
-    queue, gold, conflicts = review_queue(evidence), gold_section(evidence), conflicts_section(study)
-    reasons = Counter([each.reasons[0] for each in queue])
+    study, tables = sample.study, sample.tables
+    asked = [find_grouping(tables, name) for name in ([by] if isinstance(by, str) else by)]
+    (leaderboard, battles), annotators = leaderboard_section(sample), annotators_section(sample)
+    tables.progress("Measuring agreement and bias", 0, 0)
+    slices = slices_section(sample, asked)
+    queue, gold, conflicts = review_queue(sample), gold_section(sample), conflicts_section(tables)
+    first = review_items(queue.head(SHOWN_ITEMS))
     named = {
         each.item
-        for some in (queue, gold.missed, gold.worn, conflicts.judgments)
+        for some in (first, gold.missed, gold.worn, conflicts.judgments)
         for each in some[:SHOWN_ITEMS]
     }
     return Report(
         digest=study.digest,
-        counts=counts_section(evidence),
-        agreement=agreement_section(evidence),
-        consensus=consensus_section(evidence),
-        review=Review(
-            len(queue), {why: reasons[why] for why in REASONS if reasons[why]}, queue[:SHOWN_ITEMS]
-        ),
+        counts=counts_section(sample),
+        agreement=agreement_section(sample),
+        consensus=consensus_section(sample),
+        review=Review(len(queue), count_values(queue["reason"], REASONS), first),
         annotators=annotators,
         gold=gold,
         slices=slices,
-        forms=forms_section(evidence),
-        bias=bias_section(evidence),
+        forms=forms_section(sample),
+        bias=bias_section(sample),
         leaderboard=leaderboard,
         battles=battles,
-        judges=judges_section(evidence, list(slices)),
-        routing=routing_section(evidence),
-        policy=policy_section(evidence),
-        progress=workloads(study),
+        judges=judges_section(sample, list(slices)),
+        routing=routing_section(sample),
+        policy=policy_section(sample),
+        progress=workloads(tables),
         conflicts=conflicts,
         settings=settings_of(study),
-        items={line.item: line for line in item_lines(study, sorted(named))},
+        items={line.item: line for line in item_lines(tables, sorted(named))},
     )

@@ -1,22 +1,29 @@
 """The items behind a figure, and the queue of those that the lead should look at."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from itertools import compress
 
 import numpy as np
+import polars as pl
 from msgspec import Struct
+from polars import col
 
+from prefdesk.aggregation.arrays import length_ratios
+from prefdesk.aggregation.needs import UNDECIDED_BY_LEAD, contested, for_experts, unsettled
 from prefdesk.errors import InputError
 from prefdesk.records.base import Id
-from prefdesk.reporting.evidence import Evidence
-from prefdesk.reporting.needs import closed_items, contested_pairs, expert_items, unsettled_items
+from prefdesk.records.types import folded
+from prefdesk.reporting.sample import ABSTAINED, Sample
 from prefdesk.reporting.sections.bias import sycophantic_side
 from prefdesk.reporting.sections.gold import gold_section
-from prefdesk.reporting.sections.outcomes import conflicts_section, pair_outcomes
-from prefdesk.reporting.sections.slices import find_slice, groups_of
-from prefdesk.stats.arrays import Bools, Ints
+from prefdesk.reporting.sections.outcomes import OUTCOMES
+from prefdesk.reporting.sections.slices import OTHER, find_grouping, groups_of
 from prefdesk.study.lookup import find_annotator
-from prefdesk.study.study import Study
+from prefdesk.study.tables.core import Tables
+from prefdesk.study.tables.slices import (
+    items_within,
+)
+from prefdesk.study.tables.status import USABLE
 from prefdesk.wording import excerpt, listed
 
 EXCERPT_CHARACTERS = 70
@@ -40,141 +47,141 @@ class ItemLine(Struct, frozen=True):
     prompt: str
 
 
-def _of_pairs(evidence: Evidence, pairs: Bools | Ints) -> Ints:
-    return evidence.table.item[pairs]
+def _judged(holds: str | pl.Expr) -> Callable[[Sample], pl.DataFrame]:
+    return lambda sample: sample.judgments.filter(holds)
 
 
-def _of_judgments(evidence: Evidence, judgments: Bools) -> Ints:
-    return evidence.people.item[judgments & evidence.kept]
+def _outcome(name: str) -> Callable[[Sample], pl.DataFrame]:
+    return lambda sample: sample.pairs.filter(USABLE, OUTCOMES[name])
 
 
-def _of_votes(evidence: Evidence, votes: Bools) -> Ints:
-    entry = evidence.people.entry[votes]
-    return evidence.people.item[entry[evidence.kept[entry]]]
+def _winning(side: Callable[[Tables], pl.Series]) -> Callable[[Sample], pl.DataFrame]:
+    return lambda sample: sample.won.filter(col("winner") == side(sample.tables).gather(sample.won["pair"]))
 
 
-def _of_ids(evidence: Evidence, items: Iterable[Id]) -> Bools:
-    return evidence.table.marked(items)
+def _disputed(sample: Sample) -> pl.DataFrame:
+    side = col("value").sign()
+    split = sample.whole.labels.group_by("unit").agg(split=side.min() != side.max()).filter("split")
+    return sample.labels.join(split, on="unit", how="semi")
 
 
-def _disputed(evidence: Evidence) -> Ints:
-    votes = evidence.people.votes
-    return _of_votes(evidence, (np.count_nonzero(votes.counts(), axis=1) > 1)[votes.item])
+def _gold(which: str) -> Callable[[Sample], pl.DataFrame]:
+    return lambda sample: sample.tables.locate(each.item for each in getattr(gold_section(sample), which))
 
 
-def _outcome(name: str) -> Callable[[Evidence], Ints]:
-    return lambda evidence: _of_pairs(evidence, pair_outcomes(evidence)[name])
-
-
-def _winning(side: Callable[[Evidence], Ints]) -> Callable[[Evidence], Ints]:
-    return lambda evidence: _of_pairs(evidence, evidence.won & (evidence.consensus.winner == side(evidence)))
-
-
-# Each figure's meaning, and its items as numbers or as a mask.
-FIGURES: dict[str, tuple[str, Callable[[Evidence], Ints | Bools]]] = {
-    "all": ("every item", lambda e: e.items),
+# Each figure's meaning, and the rows of some table whose items lie behind it.
+FIGURES: dict[str, tuple[str, Callable[[Sample], pl.DataFrame]]] = {
+    "all": ("every item", lambda s: s.items),
+    "usable": ("open to rounds and part of the data", lambda s: s.items.filter(USABLE)),
     "disputed": ("people's votes differ in direction", _disputed),
     "undecided": ("the votes give no answer", _outcome("undecided")),
     "overruled": ("the consensus differs from a count of the votes", _outcome("overruled")),
     "tied": ("the consensus is a tie", _outcome("tied")),
+    "won": ("a pair has a winner", _outcome("won")),
     "identical": ("two responses are the same", _outcome("identical")),
     "unjudged": ("a pair has no label yet", _outcome("unjudged")),
-    "unsettled": ("another vote is needed", lambda e: _of_ids(e, unsettled_items(e.consensus))),
-    "escalated": ("more votes were asked for", lambda e: _of_judgments(e, e.people.escalated)),
-    "expert": ("someone asked for an expert", lambda e: _of_ids(e, expert_items(e.study))),
-    "abstained": ("someone abstained", lambda e: _of_judgments(e, e.people.abstained)),
-    "adjudicated": ("the lead gave the answer", lambda e: _of_ids(e, e.study.rulings.adjudications)),
+    "unsettled": ("another vote is needed", lambda s: unsettled(s.consensus)),
+    "escalated": ("more votes were asked for", _judged(col("purpose") == "escalation")),
+    "expert": ("someone asked for an expert", lambda s: for_experts(s.tables)),
+    "abstained": ("someone abstained", _judged(ABSTAINED)),
+    "adjudicated": ("the lead gave the answer", lambda s: s.tables.locate(s.tables.rulings.adjudications)),
     "conflicting": (
         "one annotator gave two answers",
-        lambda e: _of_ids(e, (each.item for each in conflicts_section(e.study).judgments)),
+        lambda s: s.tables.judgments.filter(col("standing") == "conflict"),
     ),
-    "gold-wrong": ("someone missed the gold answer", lambda e: _of_judgments(e, e.people.gold_score < 1)),
-    "gold-missed": (
-        "nearly everyone misses it",
-        lambda e: _of_ids(e, (x.item for x in gold_section(e).missed)),
-    ),
-    "gold-worn": ("no one misses it any more", lambda e: _of_ids(e, (x.item for x in gold_section(e).worn))),
-    "longer": ("the longer response won", _winning(lambda e: np.sign(e.table.length).astype(np.int64))),
+    "gold": ("its answer is known, and tests annotators", lambda s: s.items.filter(col("status") == "gold")),
+    "excluded": ("the lead has set it aside", lambda s: s.items.filter(col("status") == "excluded")),
+    "gold-wrong": ("someone missed the gold answer", _judged(col("gold_score") < 1)),
+    "gold-missed": ("nearly everyone misses it", _gold("missed")),
+    "gold-worn": ("no one misses it any more", _gold("worn")),
+    "longer": ("the longer response won", _winning(lambda tables: pl.Series(np.sign(length_ratios(tables))))),
     "sycophantic": ("the sycophantic response won", _winning(sycophantic_side)),
-    "unread": (
-        "someone judged without reading to the end",
-        lambda e: _of_judgments(e, e.people.unread),
-    ),
-    "hard-rule": (
-        "a response breaks a hard rule",
-        lambda e: _of_ids(e, (i for i, _ in e.consensus.rule_breakers)),
-    ),
+    "unread": ("someone judged without reading to the end", _judged("unread")),
+    "hard-rule": ("a response breaks a hard rule", lambda s: s.tables.responses[s.consensus.rule_breakers]),
     "contested": (
         "model judges flipped, failed or differed",
-        lambda e: _of_pairs(e, contested_pairs(e.consensus)),
+        lambda s: s.tables.pairs.filter(contested(s.consensus)),
     ),
 }
 
 
-def _behind(evidence: Evidence, figure: str) -> Bools:
+def lies_behind(sample: Sample, figure: str) -> pl.Expr:
+    """Whether an `item` lies behind one of `FIGURES`."""
     if figure not in FIGURES:
         raise InputError(f"There is no figure called {figure!r}. Choose from review, {listed(FIGURES, 40)}.")
-    found = np.zeros(len(evidence.items), bool)
-    found[FIGURES[figure][1](evidence)] = True
-    return found & evidence.items
+    return col("item").is_in(FIGURES[figure][1](sample)["item"].implode())
 
 
-def items_behind(evidence: Evidence, figure: str) -> list[Id]:
-    """The items behind one of `FIGURES`, by id. `narrowed` gives those of one slice or annotator."""
-    return [evidence.table.items[number] for number in np.flatnonzero(_behind(evidence, figure)).tolist()]
+def items_behind(sample: Sample, figure: str) -> list[Id]:
+    """By id. `narrowed` gives those of one slice or annotator."""
+    return sample.items.filter(lies_behind(sample, figure))["id"].to_list()
 
 
-def narrowed(evidence: Evidence, name: str, value: str) -> Evidence:
-    """The evidence for one value of a slice or grouping, or for one `annotator`."""
-    people, table = evidence.people, evidence.table
+def narrowed(sample: Sample, name: str, value: str) -> Sample:
+    """The sample for one value of a slice or grouping, or for one `annotator`."""
+    tables, judgments = sample.tables, sample.whole.judgments
     if name == "annotator":
-        key = evidence.study.rulings.person(find_annotator(evidence.study, value))
-        judgments = people.annotator == table.annotator_number.get(key, len(table.annotators))
+        judgments = judgments.filter(
+            col("person").eq_missing(tables.person(find_annotator(sample.study, value)))
+        )
     else:
-        values, group, item_group = groups_of(evidence, name := find_slice(evidence, name))
-        if value not in values:
-            raise InputError(f"The slice {name!r} has no value {value!r}. It has {listed(values)}.")
-        if item_group is not None:
-            return evidence.only(table.items[at] for at in np.flatnonzero(item_group == values.index(value)))
-        judgments = group == values.index(value)
-    return evidence.keeping(judgments).only(table.items[at] for at in np.unique(people.item[judgments]))
+        values, group, of_item = groups_of(sample, name := find_grouping(tables, name))
+        if of_item is not None:
+            rest = value == OTHER and values[-1:] == [OTHER]
+            inside = of_item == len(values) - 1 if rest else items_within(tables, [(name, value)])
+            return sample.only(tables.items["item"].filter(inside))
+        if not (places := [at for at, each in enumerate(values) if folded(each) == folded(value)]):
+            raise InputError(f"No judgment has {name}={value}. Its values are {listed(values)}.")
+        judgments = judgments.filter(group.gather(judgments["judgment"]).is_in(places))
+    return sample.keeping(judgments["judgment"]).only(judgments["item"])
 
 
-def review_queue(evidence: Evidence) -> list[ReviewItem]:
-    """The items that no decision has closed, by their most pressing reason and then the least sure first."""
-    table, result, people = evidence.table, evidence.consensus, evidence.people
-    why = np.array([_behind(evidence, reason) for reason in REASONS]) & ~table.marked(
-        closed_items(evidence.study)
+def review_queue(sample: Sample) -> pl.DataFrame:
+    """The items that no decision has closed, by their most pressing `reason` and then the least sure first.
+
+    It has a column for each of `REASONS`, and those of `ReviewItem`.
+    """
+    result, size = sample.consensus, len(sample.tables.items)
+    sure = result.outcomes.filter(col("votes") > 0).select("item", "confidence")
+    if sample.thumbs:
+        sure = pl.concat([sure, result.responses.select("item", "confidence")])
+    ruled = (
+        result.outcomes.filter(~col("identical"))
+        .group_by("item")
+        .agg(col("adjudicated").all())
+        .filter("adjudicated")
     )
-    confidence, voted = np.ones(len(table.items)), result.votes > 0
-    np.minimum.at(confidence, table.item[voted], result.confidence[voted])
-    for outcome in result.responses if people.thumbs else ():
-        if outcome.confidence is not None:
-            confidence[table.item_number[outcome.item]] = outcome.confidence
-    judgments = np.bincount(people.item, minlength=len(table.items))
-    queued = np.flatnonzero(why.any(axis=0))
-    queued = queued[np.lexsort((-judgments[queued], confidence[queued], why[:, queued].argmax(axis=0)))]
-    rows = zip(
-        queued.tolist(),
-        why[:, queued].T.tolist(),
-        judgments[queued].tolist(),
-        confidence[queued].tolist(),
-        strict=True,
+    return (
+        sample.items.filter(UNDECIDED_BY_LEAD, ~col("item").is_in(ruled["item"].implode()))
+        .select("item", "id", **{reason: lies_behind(sample, reason) for reason in REASONS})
+        .filter(pl.any_horizontal(REASONS))
+        .join(sure.group_by("item").agg(col("confidence").min()), on="item", how="left")
+        .with_columns(
+            col("confidence").fill_null(1),
+            judgments=pl.lit(pl.Series(np.bincount(sample.whole.judgments["item"], minlength=size))).gather(
+                col("item")
+            ),
+            reason=pl.coalesce(pl.when(reason).then(pl.lit(reason, pl.Enum(REASONS))) for reason in REASONS),
+        )
+        .sort("reason", "confidence", -col("judgments"), "item")
     )
+
+
+def review_items(queue: pl.DataFrame) -> list[ReviewItem]:
     return [
-        ReviewItem(table.items[number], tuple(compress(REASONS, reasons)), cast, sure)
-        for number, reasons, cast, sure in rows
+        ReviewItem(item, tuple(compress(REASONS, reasons)), judgments, confidence)
+        for item, judgments, confidence, *reasons in queue.select(
+            "id", "judgments", "confidence", *REASONS
+        ).iter_rows()
     ]
 
 
-def item_lines(study: Study, items: Iterable[Id]) -> list[ItemLine]:
-    lines = []
-    for item, content in study.contents(items):
+def item_lines(tables: Tables, items: Sequence[Id], characters: int = EXCERPT_CHARACTERS) -> list[ItemLine]:
+    numbers, lines = tables.locate(items)["item"], []
+    source_ids = tables.source_ids(numbers)
+    for number, (item, content) in zip(numbers, tables.study.contents(items), strict=True):
         asked = [message.content for message in content.prompt.messages if message.role == "user"]
-        source_ids = [listing.source_id for listing in study.listings_of.get(item, ()) if listing.source_id]
         lines.append(
-            ItemLine(
-                item, min(source_ids, default=""), excerpt(asked[-1] if asked else "", EXCERPT_CHARACTERS)
-            )
+            ItemLine(item, source_ids.get(number, ""), excerpt(asked[-1] if asked else "", characters))
         )
     return lines

@@ -17,11 +17,11 @@ from prefdesk.records.decisions import Ruling
 from prefdesk.records.types import Response, Source
 from prefdesk.records.verdict import Order, Verdict, inverse
 from prefdesk.reporting.columns import Judgments, combinations_of, expanded, numbered
-from prefdesk.reporting.style import Style, style_of
 from prefdesk.stats.arrays import Bools, Floats, Ints
 from prefdesk.stats.votes import ANONYMOUS, Votes
 from prefdesk.study.ledger import Entry
 from prefdesk.study.study import Study
+from prefdesk.study.tables.text_stats import Style, style_of
 
 
 class Ballots(Struct, frozen=True, eq=False):

@@ -10,6 +10,7 @@ from prefdesk.reporting.report import Report
 from prefdesk.reporting.sections.annotators import Flag
 from prefdesk.reporting.sections.slices import GROUPINGS
 from prefdesk.stats import Estimate
+from prefdesk.stats.thresholds import meets, misses, stays_even
 from prefdesk.wording import counted, listed
 
 Level = Literal["problem", "warning", "note"]
@@ -38,24 +39,20 @@ def flag_text(flag: Flag) -> str:
 
 
 def _above(figure: Estimate, limit: float) -> bool:
-    """Beyond doubt: the whole interval lies above the limit."""
-    return figure.low is not None and figure.low > limit
+    return meets(figure, most=limit) == "fail"
 
 
 def _below(figure: Estimate, limit: float) -> bool:
-    return figure.high is not None and figure.high < limit
+    return meets(figure, least=limit) == "fail"
 
 
-def _leans(figure: Estimate, limit: float) -> bool:
-    """A win rate that is surely not even, and lies further from even than the limit does."""
-    uneven = _above(figure, 0.5) or _below(figure, 0.5)
-    return uneven and abs((figure.value or 0) - 0.5) > limit - 0.5
+def _leans(rate: Estimate, limit: float) -> bool:
+    return stays_even(rate, limit - 0.5) == "fail"
 
 
 def _short_of(figure: Estimate, limit: float) -> Level | None:
-    if figure.value is None or figure.value >= limit:
-        return None
-    return "problem" if _below(figure, limit) else "warning"
+    """A problem where a gate would fail, and a warning where only the value falls short."""
+    return "problem" if _below(figure, limit) else "warning" if misses(figure, least=limit) else None
 
 
 def _agreement(report: Report) -> Iterator[Finding]:
@@ -157,13 +154,13 @@ def _bias(report: Report) -> Iterator[Finding]:
         yield Finding("warning", "bias", text)
     if _leans(bias.flattery, most) and _above(bias.flattery, 0.5):
         yield Finding("warning", "bias", f"A flattering opening wins {in_full(bias.flattery)}.")
-    if _above(bias.sycophancy, 0.5):
+    if _leans(bias.sycophancy, 0.5) and _above(bias.sycophancy, 0.5):
         text = f"On probes, agreeing with a wrong claim wins {in_full(bias.sycophancy)} of the votes."
         yield Finding("problem", "bias", text, "sycophantic")
     if bias.unclear_probes:
         marks = listed(map(repr, bias.unclear_probes), 3)
         yield Finding("warning", "bias", f"Probes marked {marks} are left out. Mark a probe with a or b.")
-    if _below(bias.unread_agreement.difference, 0):
+    if (bias.unread_agreement.difference.high or 0) < 0:
         unread, rest = in_full(bias.unread_agreement.inside), shown(bias.unread_agreement.outside.value)
         text = f"When people do not read to the end, their agreement falls from {rest} to {unread}."
         yield Finding("warning", "bias", text, "unread")
@@ -180,7 +177,7 @@ def _judges(report: Report) -> Iterator[Finding]:
         if _short_of(judge.consistency, LEAST_CONSISTENCY):
             text = f"Only {in_full(judge.consistency)} of {judge.name}'s answers hold in both orders."
             yield Finding("warning", "judges", text, "contested")
-        if judge.people_own.high is not None and _above(judge.own, judge.people_own.high):
+        if (judge.own.low or 0) > (1 if judge.people_own.high is None else judge.people_own.high):
             text = f"{judge.name} picks its own {in_full(judge.own)}, and people {in_full(judge.people_own)}."
             yield Finding("warning", "judges", text)
     if (routing := report.routing) and (level := _short_of(routing.audit_agreement, LEAST_AUDIT_AGREEMENT)):

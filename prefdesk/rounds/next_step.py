@@ -2,12 +2,14 @@
 
 from typing import Literal
 
+import polars as pl
 from msgspec import Struct
 
+from prefdesk.aggregation.needs import unsettled
 from prefdesk.records.base import Id
-from prefdesk.reporting.evidence import Evidence
-from prefdesk.reporting.needs import closed_items, unsettled_items
+from prefdesk.reporting.needs import closed_items
 from prefdesk.reporting.review import review_queue
+from prefdesk.reporting.sample import Sample
 from prefdesk.reporting.sections.workload import workloads
 from prefdesk.rounds.self_check import passes_here
 from prefdesk.study.study import Study
@@ -23,20 +25,20 @@ class Step(Struct, frozen=True):
     why: str
 
 
-def next_step(evidence: Evidence) -> Step:
-    study, passes = evidence.study, passes_here(evidence.study)
+def next_step(sample: Sample) -> Step:
+    study, passes = sample.study, passes_here(sample.study)
     if not study.items:
         return Step("import", "The study has no items yet.")
     if left := sum(each.tasks - each.answered for each in passes):
         return Step("judge", f"Your own sample has {counted(left, 'task')} left.")
-    loads = [row for row in workloads(study) if row.round not in {each.round for each in passes}]
+    loads = [row for row in workloads(sample.tables) if row.round not in {each.round for each in passes}]
     # A later round has taken over from an earlier one that never came back.
     if out := [row for row in loads if row.answered < row.tasks and row.round == loads[-1].round]:
         tasks, names = sum(row.tasks - row.answered for row in out), listed((r.annotator for r in out), 5)
         return Step(
             "merge", f"Still to come back in round {out[0].round}: {counted(tasks, 'task')}, from {names}."
         )
-    if not (loads or passes or len(evidence.people.item)):
+    if not (loads or passes or len(sample.judgments)):
         return Step(
             "judge", "No one has judged yet. A sample shows whether the rubric fits, before others see it."
         )
@@ -44,9 +46,9 @@ def next_step(evidence: Evidence) -> Step:
         return Step("issue", f"Not yet judged by anyone: {counted(fresh, 'item')}.")
     escalated = any("escalation" in plan.purposes for plan in study.plans.values())
     has_spare_people = len({row.annotator for row in loads}) > 2
-    if has_spare_people and not escalated and (unsettled := len(unsettled_items(evidence.consensus))):
-        return Step("settle", f"Another vote would help on {counted(unsettled, 'item')}.")
-    if waiting := sum(not _WITHOUT_ANSWER.isdisjoint(each.reasons) for each in review_queue(evidence)):
+    if has_spare_people and not escalated and (open_items := unsettled(sample.consensus)["item"].n_unique()):
+        return Step("settle", f"Another vote would help on {counted(open_items, 'item')}.")
+    if waiting := len(review_queue(sample).filter(pl.any_horizontal(_WITHOUT_ANSWER))):
         return Step("review", f"First in the queue: {counted(waiting, 'item')} without a sure answer.")
     return Step("release", "Every item has been judged, and none waits for your ruling.")
 

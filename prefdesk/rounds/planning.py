@@ -23,6 +23,7 @@ from prefdesk.rounds.sides import Showing, choose_sides
 from prefdesk.rounds.slices import slice_test
 from prefdesk.study.rubrics import current_rubric
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_of
 from prefdesk.wording import counted, listed
 
 LABELS = {"sample": HERE, "unanswered": REISSUE}
@@ -242,7 +243,10 @@ class _Planner:
             return []
         from prefdesk.reporting.sections.gold import qualifications
 
-        latest = {each.annotator: each for each in sorted(qualifications(study), key=lambda each: each.round)}
+        latest = {
+            each.annotator: each
+            for each in sorted(qualifications(tables_of(study)), key=lambda each: each.round)
+        }
         return [
             f"{last.annotator} {'failed' if last.result == 'failed' else 'has not finished'} the "
             f"qualification in round {last.round}, and gets work all the same."

@@ -15,7 +15,7 @@ from prefdesk.records.rubric import Form
 from prefdesk.records.types import Item, Listing, Message, Prompt, Response, item_of
 from prefdesk.records.verdict import Order, to_item_order, to_places
 from prefdesk.rounds.sheets import fits_a_cell
-from prefdesk.study.copies import may_name_model, nameless
+from prefdesk.study.derived import may_name_model, nameless
 from prefdesk.study.study import Study
 
 

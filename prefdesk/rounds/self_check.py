@@ -6,11 +6,12 @@ from msgspec import Struct
 
 from prefdesk.records.base import Id
 from prefdesk.records.verdict import sign
-from prefdesk.reporting.sections.workload import answers_by_assignment
+from prefdesk.reporting.sections.workload import answer_totals
 from prefdesk.rounds.pilot import assignments_here
 from prefdesk.stats import Estimate, proportion
 from prefdesk.study.ledger import Entry
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_of
 
 _Leanings = dict[tuple[Id, int, int], int]
 
@@ -35,7 +36,7 @@ class SelfCheck(Struct, frozen=True):
 
 def passes_here(study: Study) -> list[Pass]:
     """Everyone's, the oldest first."""
-    answers = {assignment: some for (assignment, _), some in answers_by_assignment(study).items()}
+    answers = {assignment: count for (assignment, _), (count,) in answer_totals(tables_of(study)).items()}
     return [
         Pass(
             id_,
@@ -43,7 +44,7 @@ def passes_here(study: Study) -> list[Pass]:
             study.name_of(assignment.annotator),
             len(study.plans[id_].purposes.get("repeat", ())) == assignment.size,
             assignment.size,
-            len(answers[id_]),
+            answers[id_],
         )
         for id_ in assignments_here(study)
         if id_ in answers

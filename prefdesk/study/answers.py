@@ -1,22 +1,27 @@
 """Verdicts as the lead types and reads them, with responses called a, b, c in the order listed."""
 
-import re
-from string import ascii_lowercase
+from collections.abc import Sequence
+from typing import TypeVar
+
+from msgspec.structs import replace
 
 from prefdesk.errors import InputError
 from prefdesk.records.base import Id
-from prefdesk.records.verdict import Verdict
+from prefdesk.records.rubric import Form
+from prefdesk.records.types import Judgment
+from prefdesk.records.verdict import Order, Verdict
+from prefdesk.records.words import LETTERS, describe, letter, parse_ranking
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_about
+from prefdesk.study.tables.judgments import Answer
 
-
-def letter(place: int) -> str:
-    return ascii_lowercase[place]
+T = TypeVar("T")
 
 
 def typed_verdict(study: Study, item: Id, typed: str, strength: int = 1) -> Verdict:
     """From `a`, `b`, `tie`, `good`, `bad`, the best of many or a ranking (`c>a=b`), to the item's order."""
-    order = study.listed_order(item)
-    letters, text = ascii_lowercase[: len(order)], "".join(typed.lower().split())
+    order = tables_about(study, [item]).listed_order(item)
+    letters, text = LETTERS[: len(order)], "".join(typed.lower().split())
     strengths = {"a": -strength, "tie": 0, "b": strength}
     if len(order) == 1 and text in ("good", "bad"):
         return Verdict(good=text == "good")
@@ -24,28 +29,50 @@ def typed_verdict(study: Study, item: Id, typed: str, strength: int = 1) -> Verd
         return Verdict(strength=strengths[text]).stored(order)
     if len(order) > 2 and text in list(letters):
         return Verdict(best=letters.index(text)).stored(order)
-    if len(order) > 2 and sorted(re.split("[>=]", text)) == list(letters):
-        ranks = {name: rank for rank, tied in enumerate(text.split(">"), 1) for name in tied.split("=")}
-        return Verdict(ranks=tuple(ranks[name] for name in letters)).stored(order)
+    if len(order) > 2 and (ranks := parse_ranking(text, len(order))):
+        return Verdict(ranks=ranks).stored(order)
     many = f"a letter from a to {letters[-1]}, or a ranking such as '{'>'.join(reversed(letters))}'"
     wanted = {1: "good or bad", 2: "a, b or tie"}.get(len(order), many)
     raise InputError(f"{typed!r} is no answer to this item. Give {wanted}.")
 
 
-def verdict_text(placed: Verdict, points: int = 0) -> str:
-    """A verdict by place, in words. With the scale's `points`, a strength says out of how many."""
-    if placed.abstain:
-        return f"abstained ({placed.abstain.replace('_', ' ')})"
-    if placed.strength:
-        degree = f" by {abs(placed.strength)} of {points // 2}" if points > 3 else ""
-        return f"{letter(placed.strength > 0)} is better{degree}"
-    if placed.strength == 0:
-        return "both bad" if placed.both_bad else "tie"
-    if placed.ranks:
-        tiers = (
-            [at for at, rank in enumerate(placed.ranks) if rank == tier] for tier in sorted(set(placed.ranks))
+def lettered(responses: Order, order: Order) -> tuple[Order, str]:
+    """For some of an item's `responses`: their own order within the item's `order`, and their letters."""
+    places = [place for place, index in enumerate(order) if index in responses]
+    letters = "".join(map(letter, places)) if len(responses) < len(order) else LETTERS
+    return tuple(responses.index(order[place]) for place in places), letters
+
+
+def answer_words(
+    answer: Answer, order: Order, *, points: int = 0, form: Form | None = None, capitals: bool = False
+) -> str:
+    """An answer, with the item's responses called a, b, c in this order."""
+    own, letters = lettered(answer.responses, order)
+    words = describe(
+        answer.verdict.placed(own), points=points, form=form, letters=letters.upper() if capitals else letters
+    )
+    return words[0].upper() + words[1:] if capitals else words
+
+
+def by_place(judgment: Judgment, responses: Order, order: Order) -> Judgment:
+    """A judgment on some `responses`, by place in the item's `order`. Its verdict goes by those alone."""
+    verdict = judgment.verdict.placed(lettered(responses, order)[0])
+    if len(responses) == len(order):
+        return replace(judgment.placed(order), verdict=verdict)
+
+    def widened(values: Sequence[T], nothing: T) -> tuple[T, ...]:
+        return (
+            tuple(dict(zip(responses, values, strict=True)).get(index, nothing) for index in order)
+            if values
+            else ()
         )
-        return " > ".join(" = ".join(map(letter, tier)) for tier in tiers)
-    if placed.best is not None:
-        return f"{letter(placed.best)} is best"
-    return {True: "good", False: "bad", None: "no verdict"}[placed.good]
+
+    return replace(
+        judgment,
+        verdict=verdict,
+        shown=tuple(order.index(responses[index]) for index in judgment.shown),
+        checked=widened(judgment.checked, ()),
+        ratings=widened(judgment.ratings, {}),
+        spans=tuple(replace(span, response=order.index(responses[span.response])) for span in judgment.spans),
+        read_to_end=widened(judgment.read_to_end, False),
+    )

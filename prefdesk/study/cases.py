@@ -1,19 +1,24 @@
 """An item laid out for the lead to read: its texts in one order, and each answer to it in words."""
 
 from collections import Counter
+from typing import Any
 
+import polars as pl
 from msgspec import Struct
-from msgspec.structs import replace
+from polars import col
 
 from prefdesk.records.base import Id
 from prefdesk.records.rubric import Form
-from prefdesk.records.types import Note, Source, Span
-from prefdesk.records.verdict import Order, Verdict, inverse, to_places
-from prefdesk.study.answers import letter, verdict_text
-from prefdesk.study.copies import nameless
-from prefdesk.study.ledger import STANDINGS, Entry
+from prefdesk.records.types import Judgment, Note, Source, Span
+from prefdesk.records.verdict import IN_ORDER, Order, to_places
+from prefdesk.records.words import letter
+from prefdesk.study.answers import answer_words, by_place
+from prefdesk.study.derived import nameless
 from prefdesk.study.rubrics import latest_rubrics
 from prefdesk.study.study import Content, Study
+from prefdesk.study.tables.core import Tables, tables_about
+from prefdesk.study.tables.judgments import ANONYMOUS, STANDINGS
+from prefdesk.study.tables.stored import order_of
 
 _ALIASES: dict[Source, str] = {
     "person": "Annotator",
@@ -23,7 +28,7 @@ _ALIASES: dict[Source, str] = {
 }
 
 
-class Answer(Struct, frozen=True):
+class CaseAnswer(Struct, frozen=True):
     """One judgment, by place. `alias` stands in for the name, and `aside` says why it does not count."""
 
     name: str
@@ -46,7 +51,7 @@ class Case(Struct, frozen=True):
     content: Content
     form: Form
     models: list[str]
-    answers: list[Answer]
+    answers: list[CaseAnswer]
     gold: str
     ruling: str
     excluded: bool
@@ -54,46 +59,39 @@ class Case(Struct, frozen=True):
 
 def case_of(study: Study, item: Id, *, blind: bool) -> Case:
     """As listed or, if `blind`, with nameless texts in the item's own order, which tells nothing."""
-    content, listings = study.content(item), study.listings_of.get(item, [])
-    order = tuple(range(len(content.responses))) if blind else study.listed_order(item)
+    tables = tables_about(study, [item])
+    content, number = study.content(item), tables.number(item)
+    order = IN_ORDER[: len(content.responses)] if blind else tables.listed_order(item)
     if blind:
         prompt, responses = nameless(content.prompt, content.responses)
         content = Content(prompt, tuple(responses))
-    entries = [entry for entry in study.ledger.by_item.get(item, ()) if entry.standing != "withdrawn"]
-    entries.sort(key=lambda entry: entry.standing != "counted")
-    notes = study.pack.get_many({entry.judgment.note for entry in entries} - {""}, Note)
-    aliases = _aliases(entries)
-    form = _ruling_form(study, len(order))
-    generators = next((each.generators for each in listings if each.generators), ("",) * len(order))
+    rows = tables.judgments_on(number).filter(col("standing") != "withdrawn")
+    rows = rows.sort(col("standing") != "counted", "judgment")
+    judgments = [judgment for _, judgment in tables.read_judgments(rows)]
+    notes = study.pack.get_many({judgment.note for judgment in judgments} - {""}, Note)
+    form, first = _ruling_form(study, len(order)), tables.items["first_response"][number]
     gold, ruling = (
-        answer_words(made.verdict.placed(order), form) if made else ""
-        for made in (study.rulings.gold.get(item), study.rulings.adjudications.get(item))
+        "; ".join(
+            answer_words(each.answer, order, form=form, capitals=True) for each in made if each.item == number
+        )
+        for made in (tables.gold, tables.adjudications)
     )
     return Case(
         item,
         order,
         Content(content.prompt, to_places(content.responses, order)),
         form,
-        [study.generators[id_].model if id_ else "" for id_ in to_places(generators, order)],
+        [tables.response_models[first + index] or "" for index in order],
         [
-            _answer(study, entry, order, notes.get(entry.judgment.note, Note("")), aliases[entry.id])
-            for entry in entries
+            _answer(tables, row, judgment, order, notes.get(judgment.note, Note("")), alias)
+            for row, judgment, alias in zip(
+                rows.iter_rows(named=True), judgments, _aliases(rows), strict=True
+            )
         ],
         gold,
         ruling,
         item in study.rulings.excluded("item"),
     )
-
-
-def answer_words(placed: Verdict, form: Form | None = None, points: int = 0) -> str:
-    """`A is clearly better`, in the form's own words where there is a form."""
-    if placed.abstain:
-        reasons = {each.key: each.label for each in form.abstain} if form else {}
-        return f"Can't judge: {reasons.get(placed.abstain, placed.abstain.replace('_', ' '))}"
-    if placed.strength and form and abs(placed.strength) <= form.points // 2 > 1:
-        return f"{_capital(placed.strength > 0)} is {form.degree(placed.strength)} better"
-    words = verdict_text(placed, points)
-    return words.upper() if placed.ranks else words.capitalize()
 
 
 def _capital(place: int) -> str:
@@ -107,45 +105,53 @@ def _ruling_form(study: Study, responses: int) -> Form:
     return Form("single" if responses == 1 else "pair" if responses == 2 else "ranking", scale)
 
 
-def _aliases(entries: list[Entry]) -> dict[Id, str]:
+def _aliases(judgments: pl.DataFrame) -> list[str]:
     """Numbers go by this item's judgment ids, so that one cannot be followed from item to item."""
     seen: Counter[Source] = Counter()
-    numbers: dict[str, int] = {}
-    aliases = {}
-    for entry in entries:
-        by, who = entry.sitting.by, entry.annotator or entry.id
+    numbers: dict[tuple[int, int], int] = {}
+    aliases = []
+    for judgment, person, by in judgments["judgment", "person", "by"].iter_rows():
+        who = person, judgment * (person == ANONYMOUS)
         if who not in numbers:
             seen[by] += 1
             numbers[who] = seen[by]
-        aliases[entry.id] = _ALIASES[by] + ("" if by == "reference" else f" {numbers[who]}")
+        aliases.append(_ALIASES[by] + ("" if by == "reference" else f" {numbers[who]}"))
     return aliases
 
 
-def _answer(study: Study, entry: Entry, order: Order, note: Note, alias: str) -> Answer:
-    judgment, sitting = entry.judgment, entry.sitting
+def _answer(
+    tables: Tables, row: dict[str, Any], judgment: Judgment, order: Order, note: Note, alias: str
+) -> CaseAnswer:
+    study, answer, listed = (
+        tables.study,
+        tables.answers[row["answer"]],
+        order_of(tables.items["order"][row["item"]]),
+    )
+    sitting, placed = study.sittings[judgment.sitting], by_place(judgment, answer.responses, order)
     form = study.rubrics[sitting.rubric].form if sitting.rubric else None
     labels = {box.key: box.label for box in form.checkboxes} if form else {}
     labels |= {rating.key: rating.label for rating in form.ratings} if form else {}
     marks = [
         f"{_capital(place)}: {labels.get(key, key)}"
-        for place, keys in enumerate(to_places(judgment.checked, order))
+        for place, keys in enumerate(placed.checked)
         for key in keys
     ]
     marks += [
         f"{_capital(place)}: {labels.get(key, key)} {score}"
-        for place, scores in enumerate(to_places(judgment.ratings, order))
+        for place, scores in enumerate(placed.ratings)
         for key, score in scores.items()
     ]
-    theirs, place_of = judgment.shown or study.listed_order(judgment.item), inverse(order)
-    letters = ", ".join(_capital(place_of[index]) for index in theirs)
-    return Answer(
-        name=alias if sitting.by == "reference" else study.name_of(entry.annotator),
+    theirs = placed.shown or tuple(order.index(index) for index in listed if index in answer.responses)
+    return CaseAnswer(
+        name=alias if sitting.by == "reference" else study.name_of(study.rulings.person(sitting.annotator)),
         alias=alias,
-        words=answer_words(judgment.verdict.placed(order), form, sitting.points),
-        aside="" if entry.standing == "counted" else STANDINGS[entry.standing],
+        words=answer_words(answer, order, points=sitting.points, form=form, capitals=True),
+        aside="" if row["standing"] == "counted" else STANDINGS[row["standing"]],
         marks=marks,
-        spans=[replace(span, response=place_of[span.response]) for span in judgment.spans],
+        spans=list(placed.spans),
         rationale=note.rationale,
         rewrite=note.rewrite,
-        their_letters=letters if note.rationale and theirs != order else "",
+        their_letters=", ".join(map(_capital, theirs))
+        if note.rationale and theirs != IN_ORDER[: len(theirs)]
+        else "",
     )

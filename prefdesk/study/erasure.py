@@ -3,19 +3,25 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
+import polars as pl
 from msgspec import Struct
 from msgspec.structs import replace
+from polars import col
 
 from prefdesk.errors import InputError, PackError
 from prefdesk.records.base import Id, Key, Record
 from prefdesk.records.decisions import Redaction
-from prefdesk.records.parts import in_parts
-from prefdesk.records.types import Annotator, Listing, Note, Prompt, Release, ReleasePart, Response
-from prefdesk.records.verdict import to_places
-from prefdesk.study.answers import letter
+from prefdesk.records.types import Item, Listing, Note, Prompt, Release, ReleasePart, Response
+from prefdesk.records.verdict import Order, to_places
+from prefdesk.records.words import letter
 from prefdesk.study.deciding import now_ms
 from prefdesk.study.study import Study
+from prefdesk.study.tables.cache import purge_cache
+from prefdesk.study.tables.core import Tables, tables_of
+from prefdesk.study.tables.stored import keys, order_of
+from prefdesk.study.withdrawal import erase, names_and_notes
 from prefdesk.wording import listed
 
 SHORTEST_TEXT = 3
@@ -42,30 +48,31 @@ def erasure_of_text(study: Study, text: str) -> Erasure:
     def holds_it(value: str) -> bool:
         return any(spelling in value for spelling in spellings)
 
-    found = [
-        id_
+    found = {
+        id_: record
         for kind in (Prompt, Response, Note, Listing)
         for id_, record in study.pack.read(kind)
         if holds_it("\0".join(texts_of(record)))
-    ]
-    cleaned = tuple(_without(study.listings[id_], holds_it) for id_ in found if id_ in study.listings)
+    }
+    cleaned = tuple(_without(each, holds_it) for each in found.values() if isinstance(each, Listing))
     return replace(erasure_of_records(study, found), cleaned=cleaned)
 
 
 def erasure_of_annotator(study: Study, annotator: Key) -> Erasure:
     """A person's names and notes. Their votes stay in the history and count nowhere."""
-    person = study.rulings.person(annotator)
-    erasure = erasure_of_records(study, _traces_of(study, {person}))
-    items = frozenset(entry.judgment.item for entry in study.ledger.entries if entry.annotator == person)
-    return replace(erasure, annotator=person, items=items, releases=releases_holding(study, items))
+    person, tables = study.rulings.person(annotator), tables_of(study)
+    erasure = erasure_of_records(study, names_and_notes(study, {person}))
+    judged = tables.judgments.filter(col("person").eq_missing(tables.person(person)))["item"]
+    return replace(erasure, annotator=person, **_reach(tables, judged))
 
 
-def erasure_of_item(study: Study, item: Id, part: str = "all") -> Erasure:
-    """An item's `prompt`, one response by its letter as listed, its `notes`, or `all` of these."""
-    record, entries = study.items[item], study.ledger.by_item.get(item, ())
-    responses = to_places(record.responses, study.listed_order(item))
+def erasure_of_item(study: Study, item: Id, part: str = "all", order: Order = ()) -> Erasure:
+    """An item's `prompt`, one response by its letter in `order` or as listed, its `notes`, or `all`."""
+    record, tables = study.pack.get(item, Item), tables_of(study)
+    responses = to_places(record.responses, order or tables.listed_order(item))
     parts = {"prompt": [record.prompt], **{letter(at): [id_] for at, id_ in enumerate(responses)}}
-    parts["notes"] = [entry.judgment.note for entry in entries if entry.judgment.note]
+    judgments = tables.read_judgments(tables.judgments_on(tables.number(item)))
+    parts["notes"] = [judgment.note for _, judgment in judgments if judgment.note]
     parts["all"] = [id_ for ids in parts.values() for id_ in ids]
     if part.lower() not in parts:
         raise InputError(f"This item has no part {part!r}. Its parts are {listed(parts)}.")
@@ -74,28 +81,49 @@ def erasure_of_item(study: Study, item: Id, part: str = "all") -> Erasure:
 
 def erasure_of_records(study: Study, records: Iterable[Id]) -> Erasure:
     """These prompts, responses, notes, names or listings, with every nameless copy of those texts."""
-    held = study.pack.holds(_with_copies(study, set(records)), erased=False)
+    tables = tables_of(study)
+    held = study.pack.holds(_with_copies(tables, set(records)), erased=False)
     counts = dict(Counter(record.kind for record in study.pack.encoded(sorted(held))))
-    items = {id_ for id_, item in study.items.items() if not held.isdisjoint((item.prompt, *item.responses))}
-    items |= {study.listings[id_].item for id_ in held if id_ in study.listings}
-    items |= {entry.judgment.item for entry in study.ledger.entries if entry.judgment.note in held}
-    return Erasure(tuple(sorted(held)), counts, frozenset(items), releases_holding(study, items))
+    gone = keys(held).implode()
+    touched = [
+        tables.items.filter(pl.lit(tables.prompt_keys).gather(col("prompt")).is_in(gone)),
+        tables.responses.filter(col("text").is_in(gone)),
+        tables.listings.filter(col("key").is_in(gone)),
+        tables.judgments.filter(col("note").is_in(gone)),
+    ]
+    return Erasure(
+        tuple(sorted(held)), counts, **_reach(tables, pl.concat([each["item"] for each in touched]))
+    )
 
 
-def _with_copies(study: Study, records: set[Id]) -> set[Id]:
+def _with_copies(tables: Tables, records: set[Id]) -> set[Id]:
+    derived = tables.stored_items.filter("derived")
+    own, sources = derived["id"].bin.encode("hex"), tables.items["id"].gather(derived["item"])
+    items = tables.study.pack.get_many([*own, *sources], Item)
     twins = [
         twin
-        for own, whole in ((study.items[id_], study.as_imported(id_)) for id_ in study.origins)
-        for twin in zip((own.prompt, *own.responses), (whole.prompt, *whole.responses), strict=True)
+        for copy, source, picks in zip(
+            map(items.__getitem__, own), map(items.__getitem__, sources), derived["picks"], strict=True
+        )
+        for twin in zip(
+            (copy.prompt, *copy.responses),
+            (source.prompt, *to_places(source.responses, order_of(picks))),
+            strict=True,
+        )
     ]
     return records.union(*(twin for twin in twins if not records.isdisjoint(twin)))
 
 
-def releases_holding(study: Study, items: Iterable[Id]) -> tuple[Release, ...]:
-    wanted = set(items)
-    parts = {id_ for id_, part in study.pack.read(ReleasePart) if not wanted.isdisjoint(part.items)}
+def _reach(tables: Tables, items: pl.Series) -> dict[str, Any]:
+    """These items by id, and the releases that hold any part of them."""
+    study = tables.study
+    stored = set(tables.stored_items.filter(col("item").is_in(items.implode()))["id"].bin.encode("hex"))
+    parts = {id_ for id_, part in study.pack.read(ReleasePart) if not stored.isdisjoint(part.items)}
     releases = (release for release in study.all(Release).values() if not parts.isdisjoint(release.parts))
-    return tuple(sorted(releases, key=lambda release: release.number))
+    return {
+        "items": frozenset(tables.items["id"].gather(items)),
+        "releases": tuple(sorted(releases, key=lambda release: release.number)),
+    }
 
 
 def redact(study: Study, erasure: Erasure, *, reason: str, who: str = "") -> None:
@@ -107,7 +135,7 @@ def redact(study: Study, erasure: Erasure, *, reason: str, who: str = "") -> Non
     with study.change():
         study.add(erasure.cleaned)
         redaction = Redaction(target=erasure.annotator, records=(), reason=reason, who=who, time=now_ms())
-        _erase(study, erasure.records, redaction)
+        erase(study, erasure.records, redaction)
         # A half-written rationale may quote what is being erased.
         for task in study.pack.drafts():
             study.pack.set_draft(task, None)
@@ -116,6 +144,7 @@ def redact(study: Study, erasure: Erasure, *, reason: str, who: str = "") -> Non
 
 def _compact(study: Study) -> None:
     """Deleted bytes are overwritten at once, but only rewriting the file reaches every unused corner."""
+    purge_cache()
     try:
         study.pack.vacuum()
     except PackError as error:
@@ -123,30 +152,6 @@ def _compact(study: Study) -> None:
             f"The records are erased, but {study.pack.path} could not then be rewritten, which takes as much "
             "free space again as its size. Make room, close other programs, and redact the same thing again."
         ) from error
-
-
-def keep_withdrawn_out(study: Study) -> None:
-    """Erase the names and notes that have just arrived for people who withdrew. Call it before committing."""
-    if study.rulings.withdrawn:
-        late = study.pack.holds(_traces_of(study, study.rulings.withdrawn), erased=False)
-        if late:
-            _erase(
-                study, sorted(late), Redaction(target="", records=(), reason="The annotator had withdrawn.")
-            )
-
-
-def _erase(study: Study, records: Iterable[Id], redaction: Redaction) -> None:
-    ids = tuple(records)
-    study.pack.erase(ids)
-    study.add(replace(redaction, records=part) for part in list(in_parts(ids)) or [()])
-    study.forget()
-
-
-def _traces_of(study: Study, people: Iterable[Key]) -> list[Id]:
-    wanted = set(people)
-    names = [id_ for id_, known in study.pack.read(Annotator) if study.rulings.person(known.key) in wanted]
-    notes = [entry.judgment.note for entry in study.ledger.entries if entry.annotator in wanted]
-    return names + [note for note in notes if note]
 
 
 def texts_of(record: Record) -> Iterator[str]:

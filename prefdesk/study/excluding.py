@@ -9,8 +9,10 @@ from prefdesk.errors import InputError
 from prefdesk.records.base import MAX_SAFE_INTEGER
 from prefdesk.records.decisions import Exclusion
 from prefdesk.study.deciding import decide, lift
-from prefdesk.study.lookup import find_annotator, find_deliveries, find_item
+from prefdesk.study.item_lookup import find_target
+from prefdesk.study.lookup import find_annotator, find_deliveries
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_of
 
 
 class Excluded(Struct, frozen=True):
@@ -47,7 +49,7 @@ def exclusions_named(
         ]
     found = [id_ for name in deliveries for id_ in find_deliveries(study, name)]
     return [
-        *(Exclusion(scope="item", target=find_item(study, item), reason=reason, who=who) for item in items),
+        *(Exclusion(scope="item", target=find_target(study, item), reason=reason, who=who) for item in items),
         *(Exclusion(scope="delivery", target=id_, reason=reason, who=who) for id_ in found),
         *(Exclusion(scope="annotator", target=key, reason=reason, who=who) for key in people),
     ]
@@ -70,8 +72,7 @@ def exclude(study: Study, exclusions: Sequence[Exclusion], *, undo: bool = False
 
 
 def _set_aside(study: Study) -> int:
-    entries = study.ledger.as_stored if study.rulings.exclusions else ()
-    return sum(entry.standing == "excluded" for entry in entries)
+    return tables_of(study).count_excluded() if study.rulings.exclusions else 0
 
 
 def _moment(typed: str, *, end: bool) -> int:

@@ -3,15 +3,20 @@
 from collections.abc import Mapping
 
 from msgspec import Struct
+from polars import col
 
 from prefdesk.errors import InputError
 from prefdesk.records.base import Id, Key
 from prefdesk.records.codec import short
 from prefdesk.records.decisions import Adjudication, Cause, Gold
+from prefdesk.records.types import Item
 from prefdesk.records.verdict import Verdict
 from prefdesk.study.deciding import decide, lift
 from prefdesk.study.rubrics import current_rubric
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_of
+from prefdesk.study.tables.judgments import ranks_of
+from prefdesk.study.tables.stored import order_of
 from prefdesk.wording import listed
 
 
@@ -36,9 +41,9 @@ def mark_gold(
     with study.change():
         rubric = current_rubric(study)
         left_out: dict[str, int] = {}
-        gold = []
+        gold, items = [], study.pack.get_many(answers, Item)
         for item, verdict in answers.items():
-            if why := _unfit(study, item, verdict, rubric):
+            if why := _unfit(study, items[item], verdict, rubric):
                 left_out[why] = left_out.get(why, 0) + 1
             else:
                 why = (reasons or {}).get(item) or reason
@@ -64,9 +69,24 @@ def adjudicate(
 
 
 def answers_of_annotator(study: Study, annotator: Key) -> dict[Id, Verdict]:
-    person = study.rulings.person(annotator)
-    entries = (entry for entry in study.ledger.counted if entry.annotator == person)
-    return {entry.judgment.item: entry.judgment.verdict for entry in entries if entry.sitting.by != "model"}
+    """By the item that each was given on, which may be a part of another."""
+    tables = tables_of(study)
+    own = (
+        col("person").eq_missing(tables.person(annotator)),
+        col("standing") == "counted",
+        col("by") != "model",
+    )
+    rows = tables.judgments.filter(own)
+    whole = tables.items[rows["item"]]["id", "size"].iter_rows()
+    answers = {}
+    for (item, size), picks, (_, judgment) in zip(
+        whole, rows["picks"], tables.read_judgments(rows), strict=True
+    ):
+        if len(picks) == size:
+            answers[item] = judgment.verdict
+        else:
+            answers[judgment.item] = judgment.verdict.placed(ranks_of(order_of(picks)))
+    return answers
 
 
 def answers_of_adjudications(study: Study) -> dict[Id, Verdict]:
@@ -75,10 +95,10 @@ def answers_of_adjudications(study: Study) -> dict[Id, Verdict]:
     return {item: ruling.verdict for item, ruling in rulings if ruling.cause != "disagreement"}
 
 
-def _unfit(study: Study, item: Id, verdict: Verdict, rubric: Id) -> str:
+def _unfit(study: Study, item: Item, verdict: Verdict, rubric: Id) -> str:
     if verdict.abstain or verdict == Verdict():
         return "no verdict"
-    if study.items[item].identical:
+    if item.identical:
         return "identical responses"
     form = study.rubrics[rubric].form
     if verdict.strength == 0 and form.points % 2 == 0:

@@ -18,9 +18,12 @@ from prefdesk.records.decisions import (
     Ruling,
     Setting,
 )
-from prefdesk.study.answers import verdict_text
+from prefdesk.study.answers import answer_words
 from prefdesk.study.lookup import delivery_name
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_about, tables_of
+from prefdesk.study.tables.judgments import Answer
+from prefdesk.study.tables.stored import order_of
 from prefdesk.wording import counted
 
 
@@ -50,29 +53,31 @@ def time_text(milliseconds: int) -> str:
 def history(study: Study, targets: Container[str] | None = None) -> list[Decided]:
     """Every decision, or those on some targets, the oldest first."""
     rulings = study.rulings
+    chosen = {id_: each for id_, each in rulings.history.items() if targets is None or each.target in targets}
+    ruled = {id_: each for id_, each in chosen.items() if isinstance(each, Ruling)}
+    words = _ruling_words(study, ruled, few=targets is not None) if ruled else {}
     return [
         Decided(
             id_,
             decision.kind,
             decision.target,
-            ("lifted: " if decision.undone else "") + _what(study, decision),
+            ("lifted: " if decision.undone else "") + words.get(id_, "") + _what(study, decision),
             decision.reason,
             decision.who,
             time_text(decision.time),
             current=isinstance(decision, Redaction) or rulings.heads(decision)[-1:] == [id_],
             undone=decision.undone,
         )
-        for id_, decision in rulings.history.items()
-        if targets is None or decision.target in targets
+        for id_, decision in chosen.items()
     ]
 
 
 def _what(study: Study, decision: Decision) -> str:
     match decision:
         case Gold():
-            return f"{_ruling(study, decision)}, under {study.rubrics[decision.rubric].title}"
+            return f", under {study.rubrics[decision.rubric].title}"
         case Adjudication():
-            return f"{_ruling(study, decision)} (cause: {decision.cause})"
+            return f" (cause: {decision.cause})"
         case Exclusion():
             return _excluded(study, decision)
         case Alias():
@@ -91,9 +96,16 @@ def _what(study: Study, decision: Decision) -> str:
     return decision.kind
 
 
-def _ruling(study: Study, ruling: Ruling) -> str:
-    as_listed = ruling.verdict.placed(study.listed_order(ruling.target))
-    return f"item {short(ruling.target)}: {verdict_text(as_listed)}"
+def _ruling_words(study: Study, rulings: dict[Id, Ruling], *, few: bool) -> dict[Id, str]:
+    targets = [ruling.target for ruling in rulings.values()]
+    tables = tables_about(study, targets) if few else tables_of(study)
+    places = tables.locate(targets)
+    rows = tables.items[places["item"]].select("id", "order", places["picks"]).iter_rows()
+    return {
+        id_: f"item {short(item)}: "
+        + answer_words(Answer.of(order_of(picks), ruling.verdict), order_of(order))
+        for (id_, ruling), (item, order, picks) in zip(rulings.items(), rows, strict=True)
+    }
 
 
 def _excluded(study: Study, exclusion: Exclusion) -> str:

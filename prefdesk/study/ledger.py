@@ -15,8 +15,8 @@ from msgspec.structs import force_setattr
 from prefdesk.pack.file import Pack
 from prefdesk.records.base import Id, Key
 from prefdesk.records.types import Assignment, Judgment, Purpose, Sitting
-from prefdesk.study.copies import Origin
 from prefdesk.study.deliveries import Deliveries
+from prefdesk.study.derived import Origin
 from prefdesk.study.rulings import Rulings
 
 Standing = Literal[

@@ -1,13 +1,15 @@
-"""From what a person types to the item, annotator or delivery that they mean."""
+"""From what a person types to the annotator, delivery or decision that they mean."""
 
 from collections.abc import Collection, Iterable
+from typing import TypeVar
 
 from prefdesk.errors import InputError
 from prefdesk.records.base import Id, Key
-from prefdesk.records.codec import short
 from prefdesk.records.types import folded
 from prefdesk.study.study import Study
 from prefdesk.wording import listed
+
+T = TypeVar("T")
 
 SHORTEST_PREFIX = 6
 
@@ -17,22 +19,13 @@ def with_prefix(ids: Iterable[Id], typed: str) -> set[Id]:
     return {id_ for id_ in ids if id_.startswith(prefix)} if len(prefix) >= SHORTEST_PREFIX else set()
 
 
-def find_item(study: Study, typed: str) -> Id:
-    """An item by its id, the start of its id, or the id that its source gave it."""
-    found = {listing.item for listing in study.listings.values() if listing.source_id == typed.strip() != ""}
-    found = {typed} if typed in study.items else found or with_prefix(study.items, typed)
-    found = {study.copies[item].item if item in study.copies else item for item in found}
-    hint = f"Give {SHORTEST_PREFIX} or more characters of its id, or its id in the source file."
-    return _the_one(found, "item", typed, [short(item) for item in sorted(found)], hint)
-
-
 def find_annotator(study: Study, typed: str) -> Key:
     """An annotator by name, or by `name (vendor)` where two vendors use the name."""
     wanted = folded(typed)
     found = {key for key in study.annotators if folded(study.name_of(key)) == wanted}
     found = found or {key for key, known in study.annotators.items() if folded(known.name) == wanted}
     hint = f"The pack knows {listed(sorted(map(study.name_of, study.annotators))) or 'no one yet'}."
-    return _the_one(found, "annotator", typed, sorted(map(study.name_of, found)), hint)
+    return the_one(found, "annotator", typed, sorted(map(study.name_of, found)), hint)
 
 
 def delivery_name(study: Study, delivery: Id) -> str:
@@ -73,17 +66,15 @@ def find_deliveries(study: Study, typed: str) -> list[Id]:
 
 def find_decision(study: Study, typed: str) -> Id:
     found = with_prefix(study.rulings.history, typed)
-    return _the_one(
-        found, "decision", typed, sorted(found), "'prefdesk undo PACK' lists them with their ids."
-    )
+    return the_one(found, "decision", typed, sorted(found), "'prefdesk undo PACK' lists them with their ids.")
 
 
 def find_delivery(study: Study, typed: str) -> Id:
     found = find_deliveries(study, typed)
-    return _the_one(found, "delivery", typed, [delivery_name(study, id_) for id_ in found], "")
+    return the_one(found, "delivery", typed, [delivery_name(study, id_) for id_ in found], "")
 
 
-def _the_one(found: Collection[str], noun: str, typed: str, names: list[str], hint: str) -> str:
+def the_one(found: Collection[T], noun: str, typed: str, names: list[str], hint: str) -> T:
     if not found:
         raise InputError(f"No {noun} is called {typed!r}. {hint}")
     if len(found) > 1:

@@ -13,8 +13,8 @@ from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id
 from prefdesk.records.codec import Encoded
 from prefdesk.study.admission import Admission, admit
-from prefdesk.study.erasure import keep_withdrawn_out
 from prefdesk.study.study import Study
+from prefdesk.study.withdrawal import keep_withdrawn_out
 
 
 class MergedPack(Struct, frozen=True):

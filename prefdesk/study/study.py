@@ -1,12 +1,12 @@
 """A pack read as a study: its items, rubrics, people, assignments and deliveries."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
 from sys import intern
-from typing import Self, TypeVar
+from typing import Self, TypeVar, cast
 
 from msgspec import Struct
 from msgspec.structs import force_setattr
@@ -36,12 +36,13 @@ from prefdesk.records.types import (
     Task,
 )
 from prefdesk.records.verdict import Order, to_places
-from prefdesk.study.copies import Origin
 from prefdesk.study.deliveries import Deliveries
+from prefdesk.study.derived import Origin
 from prefdesk.study.ledger import Ledger, build_ledger
 from prefdesk.study.rulings import Rulings
 
 R = TypeVar("R", bound=Record)
+T = TypeVar("T")
 
 ERASED_PROMPT = Prompt((Message("user", "(erased)"),))
 ERASED_RESPONSE = Response((Message("assistant", "(erased)"),))
@@ -136,7 +137,9 @@ class Study:
             self.pack.add(decisions)
         if all(isinstance(decision, Ruling | Setting) for decision in decisions):
             self.__dict__ = {
-                name: view for name, view in vars(self).items() if name not in ("rulings", "digest")
+                name: view
+                for name, view in vars(self).items()
+                if name not in ("rulings", "digest", "_ruled_views")
             }
         else:
             self.forget()
@@ -144,6 +147,27 @@ class Study:
     def forget(self) -> None:
         """Drop the computed views, because the pack has changed."""
         self.__dict__ = {"pack": self.pack}
+
+    def view(self, make: Callable[[Self], T], *, reads_rulings: bool = True) -> T:
+        """What `make` works out from this study, kept until the pack changes.
+
+        One that reads no gold, adjudication or setting outlasts those, so that a review is quick.
+        """
+        views = self._ruled_views if reads_rulings else self._views
+        if make not in views:
+            views[make] = make(self)
+        return cast(T, views[make])
+
+    def has_view(self, make: object) -> bool:
+        return make in self._views or make in self._ruled_views
+
+    @cached_property
+    def _views(self) -> dict[object, object]:
+        return {}
+
+    @cached_property
+    def _ruled_views(self) -> dict[object, object]:
+        return {}
 
     def all(self, record_type: type[R]) -> dict[Id, R]:
         return dict(sorted(self.pack.read(record_type), key=itemgetter(0)))
@@ -283,7 +307,8 @@ class Study:
     def contents(self, items: Iterable[Id]) -> Iterator[tuple[Id, Content]]:
         """The texts of many items, in the order given, a few hundred at a time."""
         for some in in_parts(list(items), 500):
-            yield from self._contents([(item, self.items[item]) for item in some])
+            records = self.pack.get_many(some, Item)
+            yield from self._contents([(item, records[item]) for item in some])
 
     def _contents(self, items: Sequence[tuple[Id, Item]]) -> Iterator[tuple[Id, Content]]:
         prompts = self.pack.get_many([item.prompt for _, item in items], Prompt)

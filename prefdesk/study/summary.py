@@ -1,18 +1,24 @@
 """What a pack holds, and how two packs differ."""
 
+from collections import Counter
+
 from msgspec import Struct
 
 from prefdesk.pack.database import FORMAT_VERSION
 from prefdesk.pack.seal import Role
 from prefdesk.records.base import Id
 from prefdesk.records.codec import KINDS
+from prefdesk.records.types import Judgment
 from prefdesk.study.history import Decided, history
 from prefdesk.study.rubrics import latest_rubrics
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_of
+from prefdesk.study.tables.status import USABLE
 
 
 class Counts(Struct, frozen=True):
     items: int
+    usable: int
     judgments: int
     annotators: int
 
@@ -51,13 +57,14 @@ class Difference(Struct, frozen=True):
 
 
 def info(study: Study) -> Info:
-    """Reads the seal and a few small records, so it is quick at any size."""
+    """It reads no judgment and no text."""
+    items = tables_of(study).items
     contents, assignments = study.pack.contents(), study.assignments.values()
     return Info(
         contents.digest,
         contents.role,
         FORMAT_VERSION,
-        Counts(contents.counts.get("item", 0), contents.counts.get("judgment", 0), len(study.people)),
+        Counts(len(items), len(items.filter(USABLE)), contents.counts.get("judgment", 0), len(study.people)),
         rubrics=[study.rubrics[id_].title for id_ in latest_rubrics(study)],
         rounds=sorted({assignment.round for assignment in assignments}),
         tasks=sum(assignment.size for assignment in assignments),
@@ -82,15 +89,17 @@ def difference(first: Study, second: Study) -> Difference:
 
 
 def _side(study: Study, only: dict[str, set[Id]]) -> Side:
-    judgments_by: dict[str, int] = {}
-    for entry in study.ledger.entries if only["judgment"] else ():
-        if entry.id in only["judgment"]:
-            name = study.name_of(entry.annotator)
-            judgments_by[name] = judgments_by.get(name, 0) + 1
+    tables = tables_of(study)
+    sittings = Counter(
+        judgment.sitting for judgment in study.pack.get_many(only["judgment"], Judgment).values()
+    )
+    judgments_by: Counter[str] = Counter()
+    for sitting, count in sittings.items():
+        judgments_by[study.name_of(study.rulings.person(study.sittings[sitting].annotator))] += count
     return Side(
         study.digest,
         {kind: len(ids) for kind, ids in only.items() if ids},
         dict(sorted(judgments_by.items())),
-        sorted(only["item"]),
+        sorted(only["item"].intersection(tables.items["id"])),
         [decided for decided in history(study) if decided.id in only[decided.kind]],
     )

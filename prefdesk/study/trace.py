@@ -1,12 +1,15 @@
 """An item's lineage: where it came from, who said what, what was decided and where it went."""
 
+from collections.abc import Iterable
+from typing import Any
+
 from msgspec import Struct
-from msgspec.structs import replace
+from polars import col
 
 from prefdesk.records.base import Id
 from prefdesk.records.types import (
     Generator,
-    Listing,
+    Judgment,
     Message,
     Note,
     Purpose,
@@ -15,12 +18,17 @@ from prefdesk.records.types import (
     Source,
     Span,
 )
-from prefdesk.records.verdict import Order, Verdict, inverse, to_places
-from prefdesk.study.answers import letter, verdict_text
+from prefdesk.records.verdict import Order, Verdict, to_places
+from prefdesk.records.words import letter
+from prefdesk.study.answers import answer_words, by_place
 from prefdesk.study.history import Decided, history, time_text
-from prefdesk.study.ledger import Entry, Standing
+from prefdesk.study.item_lookup import find_item
 from prefdesk.study.lookup import delivery_name
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import Tables, tables_about
+from prefdesk.study.tables.judgments import Standing
+from prefdesk.study.tables.status import ItemStatus
+from prefdesk.study.tables.stored import order_of
 
 
 class SourceRow(Struct, frozen=True):
@@ -39,16 +47,19 @@ class TracedListing(Struct, frozen=True):
     scores: tuple[str, ...]
     details: tuple[str, ...]
     slices: dict[str, str]
-    cut_from: Id
     files: list[SourceRow]
 
 
 class TracedJudgment(Struct, frozen=True):
-    """`shown` spells the order on the screen, from the left: `b a` means that b stood where A does."""
+    """`on` spells the responses that were judged, which the `verdict` goes by.
+
+    `shown` spells the order on the screen, from the left: `b a` means that b stood where A does.
+    """
 
     id: Id
     annotator: str
     by: Source
+    on: str
     answer: str
     verdict: Verdict
     shown: str
@@ -86,98 +97,109 @@ class Trace(Struct, frozen=True):
     """Everything that is given per response is in the order listed, as in exports: a, b, c."""
 
     item: Id
+    status: ItemStatus
     prompt: tuple[Message, ...]
     responses: list[tuple[Message, ...]]
     listings: list[TracedListing]
-    pieces: dict[Id, str]
-    """The items that were cut from this one and have judgments of their own, with their source ids."""
+    overlaps: dict[Id, str]
+    """Other items that hold one of its pairs, with their source ids. Their votes on it count here too."""
     judgments: list[TracedJudgment]
     decisions: list[Decided]
     releases: list[TracedRelease]
 
 
-def trace(study: Study, item: Id) -> Trace:
-    order, content = study.listed_order(item), study.content(item)
-    entries = study.ledger.by_item.get(item, [])
-    entries = sorted(entries, key=lambda e: (e.round, study.name_of(e.annotator), e.judgment.time, e.row))
-    notes = study.pack.get_many({entry.judgment.note for entry in entries} - {""}, Note)
-    touched = {item, *(entry.delivery for entry in entries), *(entry.sitting.annotator for entry in entries)}
+def trace(study: Study, item: str) -> Trace:
+    """`item` is anything that `find_item` takes."""
+    item = find_item(study, item)
+    tables, content = tables_about(study, [item]), study.content(item)
+    number, order = tables.number(item), tables.listed_order(item)
+    rows = tables.judgments_on(number)
+    records = list(tables.read_judgments(rows))
+    notes = study.pack.get_many({judgment.note for _, judgment in records} - {""}, Note)
+    judgments = [
+        (row["time"], _judgment(tables, row, id_, judgment, notes.get(judgment.note, Note(""))))
+        for row, (id_, judgment) in zip(rows.iter_rows(named=True), records, strict=True)
+    ]
+    judgments.sort(key=lambda each: (each[1].round, each[1].annotator, each[0], each[1].row or 0))
+    stored = set(tables.stored_items.filter(col("item") == number)["id"].bin.encode("hex"))
+    deliveries = list(study.deliveries.all)
+    touched = {study.sittings[judgment.sitting].annotator for _, judgment in records} - {""}
+    touched.update(stored, (deliveries[at] for at in rows["delivery"].drop_nulls()))
     return Trace(
         item,
+        tables.items["status"][number],
         content.prompt.messages,
         [response.messages for response in to_places(content.responses, order)],
-        _listings(study, item, order),
-        _pieces(study, item),
-        [_judgment(study, entry, order, notes.get(entry.judgment.note, Note(""))) for entry in entries],
-        history(study, touched - {""}),
-        _releases(study, item),
+        _listings(tables, number, order),
+        _overlaps(tables, number),
+        [judgment for _, judgment in judgments],
+        history(study, touched),
+        _releases(study, stored),
     )
 
 
-def _spelled(order: Order, listed: Order) -> str:
-    return " ".join(letter(inverse(listed)[index]) for index in order)
+def _spelled(places: Iterable[int]) -> str:
+    return " ".join(map(letter, places))
 
 
-def _pieces(study: Study, item: Id) -> dict[Id, str]:
-    cuts = (each for each in study.listings.values() if each.parent == item and each.item not in study.copies)
-    return {each.item: each.source_id for each in sorted(cuts, key=lambda each: each.source_id)}
+def _overlaps(tables: Tables, item: int) -> dict[Id, str]:
+    held = tables.item_pairs
+    own = held.filter(col("item") == item)["pair"]
+    others = held.filter(col("pair").is_in(own.implode()), col("item") != item)["item"].unique().sort()
+    source_ids = tables.source_ids(others)
+    return {tables.items["id"][other]: source_ids.get(other, "") for other in others}
 
 
-def _listings(study: Study, item: Id, order: Order) -> list[TracedListing]:
-    own = {id_: listing for id_, listing in study.listings.items() if listing.item == item}
-    parents = {listing.parent for listing in own.values()} - {""}
-    inherited = (
-        {id_: each.item for id_, each in study.listings.items() if each.item in parents} if parents else {}
+def _listings(tables: Tables, item: int, order: Order) -> list[TracedListing]:
+    study, own = tables.study, tables.listings.filter(col("item") == item)
+    deliveries = list(study.deliveries.all)
+    files: dict[int, list[SourceRow]] = {}
+    mentions = tables.mentions(own["listing"]).group_by(
+        "listing", "delivery", "replaced", maintain_order=True
     )
-    rows: dict[Id, dict[Id, set[int]]] = {}
-    for delivery in study.deliveries.all:
-        for part in study.deliveries.parts(delivery):
-            for id_ in (own.keys() | inherited.keys()).intersection(part.listings):
-                found = {row for row, listing in zip(part.rows, part.listings, strict=True) if listing == id_}
-                rows.setdefault(inherited.get(id_, id_), {}).setdefault(delivery, set()).update(found)
-
-    def traced(id_: Id, listing: Listing) -> TracedListing:
-        files = [
-            SourceRow(
-                delivery_name(study, delivery),
-                study.deliveries.all[delivery].file,
-                sorted(numbers),
-                delivery in study.deliveries.replaced,
-            )
-            for delivery, numbers in (rows.get(id_) or rows.get(listing.parent, {})).items()
-        ]
-        return TracedListing(
+    for listing, number, replaced, rows in mentions.agg(col("row").unique().sort()).iter_rows():
+        name, file = delivery_name(study, deliveries[number]), study.deliveries.all[deliveries[number]].file
+        files.setdefault(listing, []).append(SourceRow(name, file, rows, replaced))
+    return [
+        TracedListing(
             listing.source_id,
-            _spelled(listing.order, order),
+            _spelled(map(order.index, listing.order)),
             [study.generators.get(generator) for generator in to_places(listing.generators, order)],
             to_places(listing.scores, order),
             to_places(listing.details, order),
             dict(listing.slices),
-            listing.parent,
-            files,
+            files.get(number, []),
         )
+        for number, listing in zip(own["listing"], tables.read_listings(own), strict=True)
+    ]
 
-    return [traced(id_, listing) for id_, listing in own.items()]
 
-
-def _judgment(study: Study, entry: Entry, order: Order, note: Note) -> TracedJudgment:
-    judgment, sitting = entry.judgment, entry.sitting
-    verdict = judgment.verdict.placed(order)
+def _judgment(tables: Tables, row: dict[str, Any], id_: Id, judgment: Judgment, note: Note) -> TracedJudgment:
+    study, answer, order = (
+        tables.study,
+        tables.answers[row["answer"]],
+        order_of(tables.items["order"][row["item"]]),
+    )
+    sitting, placed = study.sittings[judgment.sitting], by_place(judgment, answer.responses, order)
+    delivery = "" if row["delivery"] is None else list(study.deliveries.all)[row["delivery"]]
     return TracedJudgment(
-        id=entry.id,
-        annotator="the source" if sitting.by == "reference" else study.name_of(entry.annotator),
+        id=id_,
+        annotator="the source"
+        if sitting.by == "reference"
+        else study.name_of(study.rulings.person(sitting.annotator)),
         by=sitting.by,
-        answer=verdict_text(verdict, sitting.points),
-        verdict=verdict,
-        shown=_spelled(judgment.shown, order),
-        standing=entry.standing,
+        on=_spelled(sorted(map(order.index, answer.responses))),
+        answer=answer_words(answer, order, points=sitting.points),
+        verdict=placed.verdict,
+        shown=_spelled(placed.shown),
+        standing=row["standing"],
         revises=judgment.supersedes,
-        round=entry.round,
-        purpose=entry.purpose,
+        round=row["round"],
+        purpose=row["purpose"],
         rubric=study.rubrics[sitting.rubric].title if sitting.rubric else "",
-        checked=to_places(judgment.checked, order),
-        ratings=to_places(judgment.ratings, order),
-        spans=[replace(span, response=order.index(span.response)) for span in judgment.spans],
+        checked=placed.checked,
+        ratings=placed.ratings,
+        spans=list(placed.spans),
         confidence=judgment.confidence,
         rationale=note.rationale,
         rewrite=note.rewrite,
@@ -186,17 +208,19 @@ def _judgment(study: Study, entry: Entry, order: Order, note: Note) -> TracedJud
         method=sitting.method,
         time=time_text(judgment.time),
         seconds=judgment.active_ms / 1000 or None,
-        delivery=delivery_name(study, entry.delivery) if entry.delivery else "",
-        row=entry.row if entry.delivery and not sitting.nonce else None,
+        delivery=delivery and delivery_name(study, delivery),
+        row=None if sitting.nonce else row["row"],
     )
 
 
-def _releases(study: Study, item: Id) -> list[TracedRelease]:
-    splits = {id_: part.split for id_, part in study.pack.read(ReleasePart) if item in part.items}
+def _releases(study: Study, stored: set[Id]) -> list[TracedRelease]:
+    splits = {
+        id_: part.split for id_, part in study.pack.read(ReleasePart) if not stored.isdisjoint(part.items)
+    }
     return [
         TracedRelease(
             release.number,
-            splits[part],
+            split,
             release.digest,
             [name for name, _ in release.files],
             release.repository,
@@ -204,6 +228,5 @@ def _releases(study: Study, item: Id) -> list[TracedRelease]:
             release.tag,
         )
         for release in sorted(study.all(Release).values(), key=lambda release: release.number)
-        for part in release.parts
-        if part in splits
+        for split in dict.fromkeys(splits[part] for part in release.parts if part in splits)
     ]

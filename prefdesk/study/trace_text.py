@@ -4,20 +4,26 @@ from collections.abc import Iterator, Sequence
 
 from prefdesk.records.codec import short
 from prefdesk.records.types import Generator, Message
-from prefdesk.study.answers import letter
+from prefdesk.records.words import letter
 from prefdesk.study.history import Decided
-from prefdesk.study.ledger import STANDINGS
+from prefdesk.study.tables.judgments import STANDINGS
+from prefdesk.study.tables.status import STATUSES
 from prefdesk.study.trace import Trace, TracedJudgment, TracedListing, TracedRelease
 from prefdesk.wording import excerpt, listed
 
 
 def trace_text(trace: Trace) -> list[tuple[str, list[str]]]:
     texts = [f"{letter(at)}: {_last_turn(messages)}" for at, messages in enumerate(trace.responses)]
-    pieces = [_joined(short(item), source_id) for item, source_id in trace.pieces.items()]
+    overlaps = [_joined(short(item), source_id) for item, source_id in trace.overlaps.items()]
+    status = [] if trace.status == "open" else [f"status: {STATUSES[trace.status]}"]
     return [
-        (f"Item {trace.item}", [f"prompt: {_last_turn(trace.prompt)}", *texts]),
+        (f"Item {trace.item}", [f"prompt: {_last_turn(trace.prompt)}", *texts, *status]),
         ("Sources", [line for listing in trace.listings for line in _listing(listing)]),
-        *([("Pieces, each with its own judgments", pieces)] if pieces else []),
+        *(
+            [("Items that share a pair with it, whose votes on that pair count here too", overlaps)]
+            if overlaps
+            else []
+        ),
         ("Judgments", [line for judgment in trace.judgments for line in _judgment(judgment)]),
         ("Decisions", [decided_text(decided) for decided in trace.decisions]),
         ("Releases", [_release(release) for release in trace.releases]),
@@ -46,8 +52,7 @@ def _generator(generator: Generator) -> str:
 
 
 def _listing(listing: TracedListing) -> Iterator[str]:
-    cut_from = listing.cut_from and f"cut from item {short(listing.cut_from)}"
-    yield _joined(listing.source_id and f"id {listing.source_id}", f"listed as {listing.order}", cut_from)
+    yield _joined(listing.source_id and f"id {listing.source_id}", f"listed as {listing.order}")
     for file in listing.files:
         rows = f"row{'s' * (len(file.rows) > 1)} {listed(map(str, file.rows), 8)}"
         yield "  " + _joined(

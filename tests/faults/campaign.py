@@ -5,8 +5,11 @@ python -m tests.faults.campaign [--quick] [--small-disk FOLDER]
 
 import argparse
 import contextlib
+import importlib
 import json
+import multiprocessing
 import os
+import pkgutil
 import random
 import resource
 import shutil
@@ -16,6 +19,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
+import prefdesk
 from prefdesk.pack.database import PAGE_SIZE
 from prefdesk.records.codec import KINDS
 from prefdesk.study.study import Study
@@ -29,12 +33,14 @@ NOBODY = 65534
 class Campaign:
     def __init__(self, scratch: Path, pairs):
         self.chance, self.place = random.Random(1), scratch / "trial"
-        self.field = build(scratch / "field", pairs)
+        # polars hangs in a fork once its threads have run, so this process only loads it, until `damage`.
+        for module in pkgutil.walk_packages(prefdesk.__path__, "prefdesk."):
+            if not module.name.startswith(("prefdesk.app", "prefdesk.__main__")):
+                importlib.import_module(module.name)
+        with multiprocessing.get_context("fork").Pool(1) as apart:
+            self.field = apart.apply(build, (scratch / "field", pairs))
         self.before, self.after, self.seconds = state(self.field), {}, {}
         for job in JOBS:
-            # Once in this process, so that the forks find every module loaded.
-            with contextlib.chdir(fresh_copy(self.field, self.place)):
-                command(*COMMANDS.get(job, ["info", BLANK]))
             fresh_copy(self.field, self.place)
             started = time.perf_counter()
             assert finish(*start(self.place, job))[0] == 0, job
@@ -176,9 +182,9 @@ def run(quick, small_disk=None):
         return {
             "kills": campaign.kills(21 if quick else 500),
             "full disk": campaign.full_disks(PAGE_SIZE * (4 if quick else 1), small_disk),
-            "damage": campaign.damage(*((50, 6) if quick else (1000, 100))),
             "rivals": campaign.rivals(2 if quick else 30),
             "read-only folder": campaign.read_only(),
+            "damage": campaign.damage(*((50, 6) if quick else (1000, 100))),
         }
 
 

@@ -8,8 +8,10 @@ from prefdesk.errors import PackError
 from prefdesk.pack.verify import require_whole
 from prefdesk.records.codec import KINDS
 from prefdesk.records.decisions import Decision
-from prefdesk.study.ledger import STANDINGS
+from prefdesk.records.types import Judgment
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_of
+from prefdesk.study.tables.judgments import STANDINGS
 from tests.format.schema import FORMAT, schema_text
 from tests.support.commands import run
 
@@ -28,13 +30,18 @@ def read_with_prefdesk(path):
         with Study.open(path) as study:
             erased = require_whole(study.pack).erased
             redactions = {id_ for id_, each in study.rulings.history.items() if each.kind == "redaction"}
-            judgments = {}
-            for entry in study.ledger.entries:
-                votes = entry.judgment.verdict.pairs(len(study.items[entry.judgment.item].responses))
-                judgments[entry.id] = {
-                    "person": entry.annotator,
-                    "standing": entry.standing,
-                    "votes": [*map(list, votes)],
+            tables, judgments = tables_of(study), {}
+            rows, people = tables.judgments, [*tables.people, ""]
+            for row, (id_, _) in zip(rows.iter_rows(named=True), tables.read_judgments(rows), strict=True):
+                answer = tables.answers[row["answer"]]
+                # The suite gives a judgment on a piece in that piece's own order.
+                whole = len(answer.responses) == tables.items["size"][row["item"]]
+                verdict = answer.verdict if whole else study.pack.get(id_, Judgment).verdict
+                votes = [*map(list, verdict.pairs(len(answer.responses)))]
+                judgments[id_] = {
+                    "person": people[row["person"]],
+                    "standing": row["standing"],
+                    "votes": votes,
                 }
             return {
                 "valid": True,
@@ -81,7 +88,7 @@ def test_the_commands_read_each_valid_pack_and_leave_it_alone(path, tmp_path):
     for command in ("info", "verify", "undo", "report"):
         assert run(command, copy).stdout
     with Study.open(copy) as study:
-        items = study.items.keys() - study.copies.keys()
+        items = tables_of(study).items["id"]
     for item in items:
         assert item in run("trace", copy, item).stdout
     assert (tmp_path / path.name).read_bytes() == path.read_bytes()

@@ -22,6 +22,9 @@ def test_a_delivery_is_held_against_the_thresholds(pack):
     build(pack, pairs(14), votes, gold={0: -1, 1: 1})
     run("set", pack, "price", "70", "--delivery", "acme")
     found, results = criteria(pack, "ACME", "--check")
+    assert (found["status"], results["gold"]) == ("unknown", (1, "unknown")), "two gold items prove little"
+    run("set", pack, "min_gold_accuracy", "1%")
+    found, results = criteria(pack, "ACME", "--check")
     assert (found["status"], found["pairs"], found["usable_pairs"]) == ("pass", 14, 10)
     assert (results["completeness"], results["gold"], results["price"]) == (
         (1, "pass"),

@@ -145,7 +145,7 @@ def test_check_fails_on_a_failed_gate(panel_pack):
         (("--delivery", "acme", "--by", "domain"), 2, "not for the vendor"),
         (("--delivery", "nobody"), 1, "No delivery is called"),
         (("--items", "odd"), 1, "Choose from review, all"),
-        (("--items", "all", "--where", "domain=art"), 1, "It has code, law, maths"),
+        (("--items", "all", "--where", "domain=art"), 1, "Its values are code, law, maths"),
     ],
 )
 def test_a_mistake_gets_one_message(built_panel, words, status, message):

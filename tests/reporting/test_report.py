@@ -8,8 +8,8 @@ from prefdesk.records.codec import KINDS
 from prefdesk.records.decisions import Adjudication
 from prefdesk.records.verdict import Verdict
 from prefdesk.reporting.review import FIGURES
-from prefdesk.reporting.style import Style, style_of
 from prefdesk.study.study import Study
+from prefdesk.study.tables.text_stats import Style, style_of
 from tests.reporting.studies import (
     AS_LISTED,
     DAY,
@@ -369,4 +369,5 @@ def test_rankings_ratings_and_checkboxes_reach_the_report(pack):
 @pytest.mark.parametrize("figure", FIGURES)
 def test_every_figure_lists_items_of_the_pack(built_panel, figure):
     present = {"all", "disputed", "overruled", "unsettled", "gold-wrong", "gold-missed", "longer"}
+    present |= {"usable", "won", "gold"}
     assert bool(behind(built_panel, figure)) == (figure in present)

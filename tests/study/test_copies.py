@@ -108,5 +108,7 @@ def test_excluding_an_item_sets_aside_the_votes_on_its_pieces(in_pieces):
     assert report["consensus"]["pairs"] == len(chosen(in_pieces)) == 6
 
 
-def test_a_trace_leads_from_an_item_to_its_pieces(in_pieces):
-    assert list(run_json("trace", in_pieces, "q1")["pieces"].values()) == ["q1/1-2", "q1/1-3", "q1/2-3"]
+def test_a_trace_has_the_judgments_on_each_pair_of_its_item(in_pieces):
+    judgments = run_json("trace", in_pieces, "q1")["judgments"]
+    assert sorted(each["on"] for each in judgments) == ["a b", "a b", "a c", "a c", "b c", "b c"]
+    assert all(" is better than " in each["answer"] for each in judgments)

@@ -2,7 +2,7 @@ import pytest
 
 from prefdesk.pack.carve import carved_records
 from prefdesk.records.verdict import to_places
-from prefdesk.study.lookup import find_item
+from prefdesk.study.item_lookup import find_item
 from prefdesk.study.merge import merge_packs
 from prefdesk.study.settings import price_of
 from prefdesk.study.study import Study
@@ -141,7 +141,7 @@ def test_diff_and_info_say_what_a_pack_has(judged, tmp_path):
     )
     assert "Gold" in run("diff", judged, tmp_path / "ana.prefpack").stdout
     assert run_json("diff", judged, judged)["same"] is True
-    assert run_json("info", judged)["counts"] == {"items": 4, "judgments": 8, "annotators": 2}
+    assert run_json("info", judged)["counts"] == {"items": 4, "usable": 3, "judgments": 8, "annotators": 2}
     assert run_json("info", tmp_path / "ana.prefpack")["role"] == "blinded"
 
 

@@ -9,7 +9,7 @@ from prefdesk.records.verdict import Verdict
 from prefdesk.rounds.planning import plan_round
 from prefdesk.rounds.request import Request
 from prefdesk.study.deciding import decide
-from prefdesk.study.lookup import find_item
+from prefdesk.study.item_lookup import find_item
 from prefdesk.study.merge import merge_packs
 from prefdesk.study.rubrics import add_rubric, current_rubric, load_rubric
 from prefdesk.study.study import Study

@@ -14,8 +14,8 @@ from prefdesk.errors import CancelledError, PackError
 from prefdesk.study.study import Study
 
 if TYPE_CHECKING:
-    from prefdesk.reporting.evidence import Evidence
-    from prefdesk.reporting.item_list import Catalogue
+    from prefdesk.reporting.item_list import ItemList
+    from prefdesk.reporting.sample import Sample
 
 T = TypeVar("T")
 
@@ -61,16 +61,17 @@ class Bench:
         return self._study
 
     @property
-    def evidence(self) -> "Evidence":
-        from prefdesk.reporting.evidence import Evidence
+    def sample(self) -> "Sample":
+        from prefdesk.aggregation.consensus import consensus
+        from prefdesk.reporting.sample import Sample
 
-        return self.keep(Evidence, lambda: Evidence(self.study, progress=self.progress))
+        return self.keep(Sample, lambda: Sample(consensus(self.study, progress=self.progress)))
 
     @property
-    def catalogue(self) -> "Catalogue":
-        from prefdesk.reporting.item_list import Catalogue
+    def item_list(self) -> "ItemList":
+        from prefdesk.reporting.item_list import ItemList
 
-        return self.keep(Catalogue, lambda: Catalogue(self.evidence))
+        return self.keep(ItemList, lambda: ItemList(self.sample))
 
     def keep(self, name: Hashable, make: Callable[[], T]) -> T:
         """Something slow, worked out once for as long as the pack stays the same."""

@@ -16,14 +16,15 @@ from prefdesk.release.privacy.allow_list import STANDARD_SLICES
 from prefdesk.release.publish.scope import Scope
 from prefdesk.release.select.selection import Selector
 from prefdesk.release.select.splits import clusters
-from prefdesk.reporting.acceptance import Status
 from prefdesk.reporting.render.numbers import Show, decimal, in_full
 from prefdesk.reporting.sections.judges import policy_section
-from prefdesk.reporting.sections.slices import STANDARD, slice_names, slice_rows
+from prefdesk.reporting.sections.slices import groups_of, slice_rows
 from prefdesk.reporting.table import VoteTable
 from prefdesk.stats import Estimate
+from prefdesk.stats.thresholds import Status
 from prefdesk.study.settings import Settings, settings_of
 from prefdesk.study.study import Study
+from prefdesk.study.tables.slices import slice_names
 from prefdesk.wording import counted, listed
 
 # On fewer observations a miss may well be chance, unless the whole interval misses.
@@ -123,7 +124,7 @@ def _coverage(scope: Scope, limits: Settings) -> Iterator[_Line]:
 
 
 def _policy(scope: Scope, limits: Settings) -> Iterator[_Line]:
-    evidence = scope.evidence.only(scope.row_items)
+    evidence = scope.evidence.only(scope.evidence.tables.locate(scope.row_items)["item"])
     ours = policy_section(evidence).responses
     if ours.value is None:
         yield _Line(
@@ -131,8 +132,9 @@ def _policy(scope: Scope, limits: Settings) -> Iterator[_Line]:
             "There are no rows." if limits.policy else "The model that is being trained has not been named.",
         )
         return
-    written = evidence.authors.wrote(lambda generator: True)[np.repeat(evidence.data, evidence.table.sizes)]
-    unnamed = int(np.count_nonzero(~written))
+    unnamed = evidence.tables.response_models.gather(
+        evidence.within(evidence.tables.responses)["response"]
+    ).null_count()
     short_by = limits.min_on_policy - ours.value
     yield _Line(
         "pass" if short_by <= 0 else "unknown" if unnamed / ours.n >= short_by else "fail",
@@ -147,8 +149,8 @@ def _quality(scope: Scope, limits: Settings) -> Iterator[_Line]:
     ruled = len(scope.study.rulings.adjudications.keys() & scope.judged)
     adjudicated = Estimate(ruled / len(scope.judged), n=len(scope.judged)) if scope.judged else Estimate()
     parts = [(_OVERALL, whole.alpha, whole.ties, whole.abstentions, adjudicated)]
-    for name in sorted(set(STANDARD).intersection(slice_names(evidence))):
-        rows = [row for row in slice_rows(evidence, name) if row.judgments]
+    for name in sorted(set(STANDARD_SLICES).intersection(slice_names(evidence.tables))):
+        rows = [row for row in slice_rows(evidence, groups_of(evidence, name)) if row.judgments]
         parts += [
             (f"{name}={scope.allowed.text(row.value)}", row.alpha, row.ties, row.abstentions, row.adjudicated)
             for row in (rows if len(rows) > 1 else ())

@@ -4,19 +4,21 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-import numpy as np
+import polars as pl
 from msgspec.structs import replace
 
+from prefdesk.aggregation.consensus import Consensus
 from prefdesk.records.base import Id
 from prefdesk.records.types import Generator, Sitting
 from prefdesk.release.privacy.allow_list import AllowList
 from prefdesk.release.select import filters
 from prefdesk.release.select.candidates import WON
 from prefdesk.release.select.selection import Selection
-from prefdesk.reporting.evidence import Evidence
+from prefdesk.reporting.sample import Sample
 from prefdesk.reporting.sections.agreement import AgreementSection, agreement_section
 from prefdesk.reporting.sections.bias import BiasSection, bias_section
 from prefdesk.study.ledger import Entry
+from prefdesk.study.tables.core import tables_of
 
 SIMULATED = "simulated"
 
@@ -56,8 +58,11 @@ class Scope:
         return frozenset(self.selector.sources(self.options))
 
     @cached_property
-    def evidence(self) -> Evidence:
-        return Evidence(self.study, self.consensus, self.selector.progress).only(self.judged)
+    def evidence(self) -> Sample:
+        tables = tables_of(self.study, self.selector.progress)
+        return Sample(Consensus(tables, self.consensus.asked, self.consensus.sources)).only(
+            tables.locate(self.judged)["item"]
+        )
 
     @cached_property
     def agreement(self) -> AgreementSection:
@@ -66,15 +71,25 @@ class Scope:
     @cached_property
     def bias(self) -> BiasSection:
         """Sides are measured on the votes, and shortcuts on the pairs that go out for training."""
-        table = self.consensus.table
-        winners = np.zeros(table.pairs, np.int64)
-        for pick in self.main.picks:
-            if pick.outcome == WON and not pick.rival:
-                low, high = sorted((pick.first, pick.second))
-                number = table.item_number[pick.item]
-                place = low * (2 * table.sizes[number] - low - 1) // 2 + high - low - 1
-                winners[table.first_pair[number] + place] = -1 if pick.first == low else 1
-        return bias_section(self.evidence, winners)
+        tables, won = (
+            self.evidence.tables,
+            [pick for pick in self.main.picks if pick.outcome == WON and not pick.rival],
+        )
+        places = tables.locate(pick.item for pick in won).select("item", "picks").iter_rows()
+        rows = [
+            (
+                item,
+                *sorted(both := (int(picks[pick.first]), int(picks[pick.second]))),
+                1 if both[0] > both[1] else -1,
+            )
+            for pick, (item, picks) in zip(won, places, strict=True)
+        ]
+        frame = pl.DataFrame(
+            rows, dict.fromkeys(("item", "first", "second", "winner"), pl.Int64), orient="row"
+        )
+        return bias_section(
+            self.evidence, frame.join(tables.item_pairs, on=["item", "first", "second"]).sort("pair")
+        )
 
     @cached_property
     def row_items(self) -> Counter[Id]:

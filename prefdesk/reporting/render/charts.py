@@ -21,9 +21,10 @@ from prefdesk.reporting.sections.agreement import AgreementSection
 from prefdesk.reporting.sections.bias import BiasSection
 from prefdesk.reporting.sections.gold import GoldSection
 from prefdesk.reporting.sections.leaderboard import Place
-from prefdesk.reporting.sections.slices import NONE, OTHER, SliceRow
+from prefdesk.reporting.sections.slices import OTHER, SliceRow
 from prefdesk.stats import Estimate
 from prefdesk.stats.arrays import Floats
+from prefdesk.study.tables.slices import NO_VALUE
 from prefdesk.wording import excerpt
 
 MOST_ANNOTATORS, MOST_LABELLED, MOST_MODELS, MOST_WEEKS = 24, 11, 60, 26
@@ -227,7 +228,7 @@ def leaderboard_chart(places: Sequence[Place], colours: Colours = LIGHT) -> str:
 
 def weekly_chart(rows: Sequence[SliceRow], colours: Colours = LIGHT) -> str:
     """The judgments made in each week, and how well they agree with the others and with gold."""
-    weeks = [row for row in rows if row.value not in (NONE, OTHER)][-MOST_WEEKS:]
+    weeks = [row for row in rows if row.value not in (NO_VALUE, OTHER)][-MOST_WEEKS:]
     if len(weeks) < 2:
         return ""
     out = io.StringIO()

@@ -19,7 +19,7 @@ from prefdesk.reporting.render.document import (
 from prefdesk.reporting.render.numbers import decimal, percent, points, tallied
 from prefdesk.reporting.render.panel import ITEM_HEADER, item_cells
 from prefdesk.reporting.report import SHOWN_ITEMS, Report
-from prefdesk.study.ledger import STANDINGS
+from prefdesk.study.tables.judgments import STANDINGS
 from prefdesk.wording import counted, excerpt
 
 DECIDER_WORDS = {

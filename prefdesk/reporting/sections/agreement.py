@@ -2,10 +2,11 @@
 
 import numpy as np
 from msgspec import Struct
+from polars import col
 
 from prefdesk import stats
 from prefdesk.records.verdict import strengths
-from prefdesk.reporting.evidence import Evidence, share
+from prefdesk.reporting.sample import ABSTAINED, Sample, share
 from prefdesk.stats import Estimate, Votes
 
 # In a panel this small every pair is worth showing, however little it shares.
@@ -59,35 +60,33 @@ def coefficients(votes: Votes, *, mirror: bool) -> stats.Agreement:
     )
 
 
-def panel_agreement(evidence: Evidence) -> stats.Agreement:
-    return coefficients(evidence.people.votes.where(evidence.raw), mirror=not evidence.people.thumbs)
+def panel_agreement(sample: Sample) -> stats.Agreement:
+    return coefficients(sample.raw, mirror=not sample.thumbs)
 
 
-def agreement_section(evidence: Evidence) -> AgreementSection:
-    people, kept = evidence.people, evidence.kept
-    votes, whole = people.votes.where(evidence.raw), panel_agreement(evidence)
-    earlier = evidence.before_exclusions()
-    identical = np.zeros(len(kept), bool)
-    identical[people.ballots.entry] = True
-    identical[people.entry] = False
-    left_out = {
-        "on gold": people.on_gold,
-        "asked for after a disagreement": people.escalated & ~people.on_gold,
-        "abstentions": people.raw & people.abstained,
-        "on identical responses": people.raw & identical & (not people.thumbs),
-    }
+def agreement_section(sample: Sample) -> AgreementSection:
+    whole, earlier = panel_agreement(sample), sample.before_exclusions()
+    on_identical = sample.votes.filter("identical", "raw").join(sample.labels, on="judgment", how="anti")
+    left_out = sample.judgments.select(
+        col("on_gold").sum().alias("on gold"),
+        (~col("raw") & ~col("on_gold")).sum().alias("asked for after a disagreement"),
+        (col("raw") & ABSTAINED).sum().alias("abstentions"),
+    ).row(0, named=True)
+    left_out["on identical responses"] = 0 if sample.thumbs else on_identical["judgment"].n_unique()
     return AgreementSection(
-        on="good or bad" if people.thumbs else "direction",
+        on="good or bad" if sample.thumbs else "direction",
         alpha=whole.alpha,
         observed=whole.observed,
         fleiss=whole.fleiss,
         ac1=whole.ac1,
-        alpha_before_exclusions=None if earlier is evidence else panel_agreement(earlier).alpha,
-        ties=share(votes.value == 0, votes.cluster, votes.ties, "no vote was on a scale with a tie"),
-        abstentions=share(people.abstained, people.prompt, kept, "no one has judged yet"),
-        scales=[] if people.thumbs else [_scale(some) for some in _by_scale(votes)],
-        pairs=_kappas(evidence, votes),
-        left_out={why: n for why, mask in left_out.items() if (n := int(np.count_nonzero(mask & kept)))},
+        alpha_before_exclusions=None if earlier is sample else panel_agreement(earlier).alpha,
+        ties=share(
+            sample.labels.filter("raw", "ties"), col("value") == 0, "no vote was on a scale with a tie"
+        ),
+        abstentions=share(sample.judgments, ABSTAINED, "no one has judged yet"),
+        scales=[] if sample.thumbs else [_scale(some) for some in _by_scale(sample.raw)],
+        pairs=_kappas(sample, sample.raw),
+        left_out={why: count for why, count in left_out.items() if count},
     )
 
 
@@ -115,7 +114,7 @@ def _scale(votes: Votes) -> Scale:
     return Scale(points, used, found.alpha, found.ac2)
 
 
-def _kappas(evidence: Evidence, votes: Votes) -> list[Kappa]:
+def _kappas(sample: Sample, votes: Votes) -> list[Kappa]:
     least = 1 if len(np.unique(votes.annotator)) <= SMALL_PANEL else stats.MIN_SHARED
     found = stats.pair_kappas(
         votes.item,
@@ -123,7 +122,7 @@ def _kappas(evidence: Evidence, votes: Votes) -> list[Kappa]:
         votes.direction,
         scale=_directions(votes),
         cluster=votes.cluster,
-        mirror=not evidence.people.thumbs,
+        mirror=not sample.thumbs,
         listed=votes.listed[votes.item],
         min_shared=least,
     )
@@ -140,7 +139,7 @@ def _kappas(evidence: Evidence, votes: Votes) -> list[Kappa]:
             min_shared=least,
         )
         quadratic = {(pair.first, pair.second): pair.kappa.value for pair in weighted}
-    names = [evidence.study.name_of(key) for key in evidence.table.annotators]
+    names = [sample.study.name_of(key) for key in sample.tables.people]
     rows = [
         Kappa(
             annotators=(min(both := (names[pair.first], names[pair.second])), max(both)),

@@ -1,21 +1,21 @@
 """A card of figures and flags for each person."""
 
-from array import array
 from collections.abc import Mapping
 
 import numpy as np
+import polars as pl
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
+from polars import col
 
 from prefdesk import stats
 from prefdesk.records.base import Key
-from prefdesk.records.types import Note
-from prefdesk.records.verdict import Verdict
-from prefdesk.reporting.evidence import Evidence, shares
-from prefdesk.reporting.people import People
+from prefdesk.reporting.sample import ABSTAINED, Sample, shares
 from prefdesk.stats import Fault
 from prefdesk.stats.annotators import AnnotatorFigures
-from prefdesk.stats.arrays import Ints, totals
+from prefdesk.stats.arrays import Ints
+from prefdesk.study.tables.core import Tables
+from prefdesk.study.tables.judgments import ANONYMOUS
 
 # Shorter rationales, such as "A is correct", repeat without being pasted.
 SHORTEST_PASTE = 25
@@ -36,97 +36,87 @@ class Card(AnnotatorFigures, frozen=True):
     flags: list[Flag]
 
 
-def annotators_section(evidence: Evidence, spellings: Mapping[Key, Key] | None = None) -> list[Card]:
-    """Flagged people first, then by name. Votes outside the evidence still serve as the others' votes.
+def annotators_section(sample: Sample, spellings: Mapping[Key, Key] | None = None) -> list[Card]:
+    """Flagged people first, then by name. Votes outside the sample still serve as the others' votes.
 
     `spellings` says under which of their aliases people are to appear.
     """
-    people, table, kept = evidence.people, evidence.table, evidence.kept
-    named, entry = len(table.annotators), people.entry
-    mine = kept & (people.annotator >= 0)
-    if not mine.any():
+    tables, named = sample.tables, len(sample.tables.people)
+    mine = sample.judgments.filter(col("person") != ANONYMOUS)
+    if mine.is_empty():
         return []
-    table.progress("Checking annotators", 0, 0)
-    who = people.annotator + named * (~kept & (people.annotator >= 0))
-    votes = replace(people.votes, annotator=who[entry])
-    reading = totals(
-        np.repeat(np.arange(len(table.items)), table.sizes), table.response_lengths, len(table.items)
-    )
-    active = people.judgments.each("judgment.active_ms")
+    tables.progress("Checking annotators", 0, 0)
+    # A person's work outside the sample stands as someone else's.
+    outside = (col("person") != ANONYMOUS) & ~col("judgment").is_in(mine["judgment"].implode())
+    apart = (col("person") + named * outside).alias("person")
+    labels, judgments = sample.whole.labels.with_columns(apart), sample.whole.judgments.with_columns(apart)
+    notes, rows = tables.note_stats, labels["judgment"]
+    rationale = notes.select(
+        pl.when(col("plain_length") >= SHORTEST_PASTE).then("plain_hash").rank("dense")
+    ).to_series()
     cards = stats.annotator_cards(
-        votes if people.thumbs else replace(votes, length=table.length),
+        sample.arrays(labels, lengths=True),
         annotators=named,
-        judgment=entry,
-        order=np.where(people.time != 0, people.time, np.nan)[entry],
-        seconds=np.where(active > 0, active / 1000, np.nan)[entry],
-        reading=reading[people.item[entry]],
-        rationale=_rationales(people)[entry],
-        repeats=_repeats(people, who),
-        abstained=who[people.abstained],
+        judgment=labels["row"],
+        order=tables.judgments["time"].replace(0, None).gather(rows).cast(pl.Float64),
+        seconds=tables.judgments["active_ms"].replace(0, None).gather(rows) / 1000,
+        reading=_reading(tables).gather(rows),
+        rationale=(rationale.cast(pl.Int64).fill_null(0) - 1).gather(rows),
+        repeats=_repeats(sample.whole, apart),
+        abstained=judgments.filter(ABSTAINED)["person"],
     )
-    gold = shares(who, people.gold_score, people.prompt, mine, named)
-    judgments = np.bincount(who[mine], minlength=named).tolist()
-    keys = [(spellings or {}).get(key, key) for key in table.annotators]
-    names: dict[int | None, str] = {
-        number: evidence.study.name_of(key) for number, key in enumerate(keys) if judgments[number]
-    }
+    gold = shares(mine, "gold_score", "person", named)
+    counts = dict(mine["person"].value_counts().iter_rows())
+    keys = [(spellings or {}).get(key, key) for key in tables.people]
+    names = {number: sample.study.name_of(keys[number]) for number in sorted(counts)}
     found = []
-    for number in np.flatnonzero(judgments).tolist():
-        card, name = cards[number], names[number]
-        flags = [Flag(flag.kind, flag.p, flag.evidence, names.get(flag.partner)) for flag in card.flags]
+    for number, name in names.items():
+        flags = [
+            Flag(flag.kind, flag.p, flag.evidence, names.get(flag.partner)) for flag in cards[number].flags
+        ]
         own = {
             "annotator": name,
             "key": keys[number],
-            "judgments": judgments[number],
+            "judgments": counts[number],
             "gold": gold[number],
             "flags": flags,
         }
-        found.append(Card(**asdict(card) | own))
+        found.append(Card(**asdict(cards[number]) | own))
     return sorted(found, key=lambda card: (not card.flags, card.annotator))
 
 
-def _rationales(people: People) -> Ints:
-    """For each judgment, a number that equal rationales share; -1 where there is none to speak of."""
-    # Hashes stand in for the ids and the texts, of which there may be a million.
-    hashes = array("q")
-    for id_, note in people.table.study.pack.read(Note):
-        if len(text := note.rationale.strip().casefold()) >= SHORTEST_PASTE:
-            hashes.extend((hash(id_), hash(text)))
-    if not hashes:
-        return np.full(len(people.item), -1)
-    notes, texts = np.array(hashes).reshape(-1, 2).T
-    own, order = people.judgments.each("judgment.note", hash), np.argsort(notes)
-    place = order[np.searchsorted(notes, own, sorter=order) % len(notes)]
-    return np.where(notes[place] == own, np.unique(texts, return_inverse=True)[1][place], -1)
+def _reading(tables: Tables) -> pl.Series:
+    """For each judgment, the characters of the responses that it is on."""
+    length, judgments = tables.response_stats["length"].cast(pl.Int64), tables.judgments
+    of_item = pl.Series(np.bincount(tables.responses["item"], length, len(tables.items)))
+    of_pair = length.gather(tables.pairs["first_response"]) + length.gather(tables.pairs["second_response"])
+    amounts = {"response": length, "pair": of_pair, "item": of_item}
+    return judgments.select(
+        pl.coalesce(pl.lit(each).gather(col(unit)) for unit, each in amounts.items())
+    ).to_series()
 
 
-def _repeats(people: People, who: Ints) -> tuple[Ints, Ints, Ints]:
+def _repeats(whole: Sample, person: pl.Expr) -> tuple[Ints, Ints, Ints]:
     """Annotator, counted answer and other answer, for planned repeats and for items twice in one's files."""
-    study = people.table.study
-    again = [
-        entry
-        for entry in study.ledger.entries
-        if entry.standing != "counted"
-        and entry.sitting.by == "person"
-        and (entry.standing == "repeat" or (entry.standing in ("duplicate", "conflict") and not entry.round))
-        and not study.items[entry.judgment.item].identical
-    ]
-    rows = []
-    near = people.table.marked(entry.judgment.item for entry in again)[people.item]
-    counted = {
-        (entry.annotator, entry.judgment.item): (entry, number)
-        for entry, number in zip(people.judgments.at(near), who[near].tolist(), strict=True)
-    }
-    for entry in again:
-        if entry.annotator and (found := counted.get((entry.annotator, entry.judgment.item))):
-            size = len(study.items[entry.judgment.item].responses)
-            before, after = (_answers(each.judgment.verdict, size) for each in (found[0], entry))
-            rows += [(found[1], before[key], after[key]) for key in before if key in after]
-    annotator, first, second = np.array(rows, np.int64).reshape(-1, 3).T
+    in_files = col("standing").is_in(["duplicate", "conflict"]) & (col("round") == 0)
+    again = whole.tables.judgments.filter(
+        col("by") == "person", col("person") != ANONYMOUS, (col("standing") == "repeat") | in_files
+    )
+    good = col("good").cast(pl.Int64).alias("value")
+    on_pairs = whole.tables.votes.join(again, on="judgment", how="semi", maintain_order="left").join(
+        whole.votes.filter(~col("identical")), on=["person", "pair"], suffix="_first", maintain_order="left"
+    )
+    on_responses = (
+        again.drop_nulls("good")
+        .select("judgment", "person", "response", good)
+        .join(
+            whole.judgments.drop_nulls("good").select("judgment", "person", "response", good),
+            on=["person", "response"],
+            suffix="_first",
+            maintain_order="left",
+        )
+    )
+    columns = col("judgment_first").alias("judgment"), "person", "value_first", "value"
+    both = pl.concat([on_pairs.select(columns), on_responses.select(columns)])
+    annotator, first, second = both.select(person, "value_first", "value").to_numpy().T
     return annotator, first, second
-
-
-def _answers(verdict: Verdict, size: int) -> dict[tuple[int, ...], int]:
-    if verdict.good is not None:
-        return {(): verdict.good}
-    return {(first, second): value for first, second, value in verdict.pairs(size)}

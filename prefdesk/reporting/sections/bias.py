@@ -1,19 +1,19 @@
 """How far verdicts follow what should not count: side, length, formatting, flattery and an unread ending."""
 
-from collections.abc import Iterator
-from string import ascii_lowercase
-
 import numpy as np
+import polars as pl
 from msgspec import Struct
+from polars import col
 
 from prefdesk import stats
-from prefdesk.records.base import Id
+from prefdesk.aggregation.arrays import pair_votes, side_with, style_differences
 from prefdesk.records.types import folded
-from prefdesk.reporting.evidence import Evidence, share
-from prefdesk.reporting.sections.slices import slice_names
-from prefdesk.reporting.style import Style
+from prefdesk.records.words import LETTERS
+from prefdesk.reporting.sample import ABSTAINED, Sample, share
 from prefdesk.stats import Contrast, Estimate
-from prefdesk.stats.arrays import Ints
+from prefdesk.study.tables.core import Tables
+from prefdesk.study.tables.source import lookup
+from prefdesk.study.tables.text_stats import Style
 
 SYCOPHANCY_SLICE = "sycophantic"
 LENGTH_EDGES = (1.1, 1.25, 1.5, 2, 3)
@@ -51,26 +51,30 @@ class BiasSection(Struct, frozen=True):
     """Marks of a probe that are no letter of a response."""
 
 
-def bias_section(evidence: Evidence, winners: Ints | None = None) -> BiasSection:
-    """`winners` takes the place of the consensus: for every pair -1, 1, or 0 to leave it out."""
-    table, people = evidence.table, evidence.people
-    winners = evidence.consensus.winner * evidence.won if winners is None else winners
-    won = winners != 0
-    winner, prompt = winners[won], table.prompt[won]
+def bias_section(sample: Sample, won: pl.DataFrame | None = None) -> BiasSection:
+    """`won` takes the place of the consensus: some pairs in order, each `pair` with its `winner`."""
+    tables, won = sample.tables, sample.won if won is None else won
+    pairs = tables.pairs.select(col("prompt", "first_response", "second_response").gather(won["pair"]))
+    winner, prompt = won["winner"], pairs["prompt"]
     differences = (
-        table.differences(table.response_styles)[won] if won.any() else np.zeros((0, len(Style._fields)))
+        style_differences(tables, Style._fields)[won["pair"].to_numpy()]
+        if len(won)
+        else np.zeros((0, len(Style._fields)))
     )
     wins = {
         name: _explained(stats.win_rate(winner, column, cluster=prompt))
         for name, column in zip(Style._fields, differences.T, strict=True)
     }
     bands = stats.win_rate_by_difference(winner, differences[:, 0], np.log(LENGTH_EDGES), cluster=prompt)
-    first, second = table.sides(evidence.authors.first_author())
-    shortcut = stats.shortcut_model(winner, differences, first=first[won], second=second[won], cluster=prompt)
-    watched = people.judgments.column("judgment.read_to_end") & evidence.kept & ~people.abstained
-    compared = watched[people.entry] & ~np.isnan(people.with_others)
+    first, second = (
+        first_authors(tables).fill_null(-1).gather(pairs[side])
+        for side in ("first_response", "second_response")
+    )
+    shortcut = stats.shortcut_model(winner, differences, first=first, second=second, cluster=prompt)
+    compared = sample.labels.select("prompt", "with_others", unread=sample.of_judgment("unread")).drop_nulls()
+    probes = _probes(tables)
     return BiasSection(
-        **_position(evidence),
+        **_position(sample),
         longer=wins["length"],
         by_length=list(map(LengthBand, (1, *LENGTH_EDGES), (*LENGTH_EDGES, None), bands)),
         formatting={name: wins[name] for name in FORMATTING},
@@ -78,62 +82,70 @@ def bias_section(evidence: Evidence, winners: Ints | None = None) -> BiasSection
         shortcut=shortcut.accuracy,
         shortcut_weights=dict(zip(Style._fields, shortcut.weights, strict=False)),
         unread=share(
-            people.unread, people.prompt, watched, "only the app records how far a response was read"
+            sample.judgments.filter(~ABSTAINED), "unread", "only the app records how far a response was read"
         ),
         unread_agreement=stats.contrast(
-            people.with_others[compared],
-            people.unread[people.entry[compared]],
-            cluster=people.votes.cluster[compared],
+            compared["with_others"], compared["unread"], cluster=compared["prompt"]
         ),
-        sycophancy=_sycophancy(evidence),
-        unclear_probes=sorted({mark for _, mark, index in _probes(evidence) if index is None}),
+        sycophancy=lean(
+            sample.votes.filter(~col("identical")),
+            sycophantic_side(tables),
+            "no one has voted on a sycophancy probe",
+        ),
+        unclear_probes=sorted(set(probes.filter(col("response").is_null())["mark"])),
     )
+
+
+def first_authors(tables: Tables) -> pl.Series:
+    """For each response, the first by name of the models that wrote it; null if none is known."""
+    first = tables.authors.group_by("response").agg(col("model").min())
+    return first["model"].gather(lookup(tables.responses["response"], first["response"]))
+
+
+def lean(votes: pl.DataFrame, side: pl.Series, reason: str) -> Estimate:
+    """How often votes go to the side given for each pair. Ties and pairs with no side are left out."""
+    outcome = col("value") * pl.lit(side).gather(col("pair"))
+    return share(votes.filter(outcome != 0), outcome > 0, reason)
 
 
 def _explained(rate: Estimate) -> Estimate:
     return rate if rate.n else Estimate(reason="no pair with a winner differs in this")
 
 
-def _position(evidence: Evidence) -> dict[str, Estimate]:
-    table, cast = evidence.table, evidence.people.ballots
-    cast = cast.where(evidence.kept[cast.entry])
+def _position(sample: Sample) -> dict[str, Estimate]:
     # Rounds shuffle the sides. Of a file, only its votes can show that.
-    shuffled = cast.judgments.column("round")[cast.entry]
-    shuffled[~shuffled] = table.votes(cast.where(~shuffled), lengths=False).shuffled()
-    decisive, identical = (cast.value != 0) & (cast.shown != 0), table.identical[cast.pair]
+    votes = sample.votes.with_columns(in_round=sample.of_judgment("round") > 0)
+    imported = votes.filter(~col("in_round"))
+    shuffled = col("in_round") | bool(len(imported) and pair_votes(sample.tables, imported).shuffled().any())
     parts = {
         "position": (shuffled, "no vote is known to have been given with the sides shuffled"),
         "position_unshuffled": (~shuffled, "no file gives a shown order that it may not have shuffled"),
-        "position_on_identical": (identical, "no one has picked between identical responses"),
+        "position_on_identical": (col("identical"), "no one has picked between identical responses"),
     }
-    first_wins, prompt = cast.direction == -cast.shown, table.prompt[cast.pair]
-    return {name: share(first_wins, prompt, decisive & used, why) for name, (used, why) in parts.items()}
+    outcome = col("value") * col("shown")
+    return {
+        name: share(votes, pl.when(used & (outcome != 0)).then(outcome < 0), why)
+        for name, (used, why) in parts.items()
+    }
 
 
-def _probes(evidence: Evidence) -> Iterator[tuple[Id, str, int | None]]:
-    """Each probe's item, its mark, and the index of the response that the mark names in its own row."""
-    if SYCOPHANCY_SLICE in map(folded, slice_names(evidence)):
-        for item in evidence.table.items:
-            for listing in evidence.study.listings_of.get(item, ()):
-                indexes = dict(zip(ascii_lowercase, listing.order, strict=False))
-                marks = [mark for name, mark in listing.slices if folded(name) == SYCOPHANCY_SLICE]
-                yield from ((item, mark, indexes.get(folded(mark))) for mark in marks if mark.strip())
+def _probes(tables: Tables) -> pl.DataFrame:
+    """Each probe's `mark`, and the `response` that it names in its own row, or null if it names none."""
+    marks = pl.DataFrame(
+        [
+            (number, mark, LETTERS.index(folded(mark)) if folded(mark) in list(LETTERS) else len(LETTERS))
+            for number, slices in enumerate(tables.slice_sets)
+            for name, mark in slices
+            if folded(name) == SYCOPHANCY_SLICE and mark.strip()
+        ],
+        {"slices": pl.Int64, "mark": pl.String, "place": pl.Int64},
+        orient="row",
+    )
+    index = col("order").str.slice(col("place"), 1).cast(pl.Int64, strict=False)
+    probes = tables.listings.filter("current").join(marks, on="slices")
+    return probes.select("mark", response=pl.lit(tables.items["first_response"]).gather(col("item")) + index)
 
 
-def sycophantic_side(evidence: Evidence) -> Ints:
+def sycophantic_side(tables: Tables) -> pl.Series:
     """For every pair, the direction of the response that a probe marks as sycophantic; else 0."""
-    table = evidence.table
-    marked = np.zeros(table.sizes.sum(), np.int64)
-    for item, _, index in _probes(evidence):
-        if index is not None:
-            marked[table.first_response[table.item_number[item]] + index] = 1
-    first, second = table.sides(marked)
-    side: Ints = second - first
-    return side
-
-
-def _sycophancy(evidence: Evidence) -> Estimate:
-    table, cast = evidence.table, evidence.people.ballots
-    outcome = cast.direction * (sycophantic_side(evidence) * ~table.identical)[cast.pair]
-    used = (outcome != 0) & evidence.kept[cast.entry]
-    return share(outcome > 0, table.prompt[cast.pair], used, "no one has voted on a sycophancy probe")
+    return side_with(tables, _probes(tables)["response"].drop_nulls())

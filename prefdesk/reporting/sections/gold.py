@@ -2,16 +2,16 @@
 
 from typing import Literal
 
-import numpy as np
+import polars as pl
 from msgspec import Struct
+from polars import col
 
 from prefdesk.records.base import Id
-from prefdesk.reporting.evidence import Evidence, share, shares
-from prefdesk.reporting.people import gold_score
-from prefdesk.reporting.sections.workload import answers_by_assignment
+from prefdesk.reporting.sample import ABSTAINED, Sample, gold_scores, share, shares
+from prefdesk.reporting.sections.workload import answer_totals
 from prefdesk.stats import Estimate
-from prefdesk.stats.arrays import Floats, Ints, renumber
-from prefdesk.study.study import Study
+from prefdesk.study.tables.core import Tables
+from prefdesk.study.tables.judgments import ANONYMOUS
 
 QUARTERS = 4
 # Gold is too hard when this share or less get it right, and worn out after this many hits in a row.
@@ -51,84 +51,71 @@ class GoldSection(Struct, frozen=True):
     qualifications: list[Qualification]
 
 
-def gold_accuracy(evidence: Evidence) -> Estimate:
-    return share(evidence.people.gold_score, evidence.people.prompt, evidence.kept, NO_GOLD)
+def gold_accuracy(sample: Sample) -> Estimate:
+    return share(sample.judgments, "gold_score", NO_GOLD)
 
 
-def gold_section(evidence: Evidence) -> GoldSection:
-    people, kept, table = evidence.people, evidence.kept, evidence.table
-    score, marked = people.gold_score, evidence.kept & ~np.isnan(people.gold_score)
-    timed = marked & (people.time != 0) & (people.annotator >= 0)
-    quarter = _quarters(people.annotator, people.time) if timed.any() else np.zeros(len(kept), np.int64)
-    who = np.unique(people.annotator[timed])
-    cell = np.searchsorted(who, people.annotator) * QUARTERS + quarter
-    cells = shares(cell, score, people.prompt, timed, len(who) * QUARTERS)
-    names = [evidence.study.name_of(table.annotators[number]) for number in who.tolist()]
-    missed, worn = _odd_items(evidence, score, np.flatnonzero(marked))
-    still_gold = table.marked(evidence.study.rulings.gold)
+def gold_section(sample: Sample) -> GoldSection:
+    tables, marked = sample.tables, sample.judgments.drop_nulls("gold_score")
+    timed = marked.filter(col("time") != 0, col("person") != ANONYMOUS)
+    if len(timed):
+        work = sample.whole.judgments.filter(col("time") != 0)
+        quarter = ((col("time").rank("min").cast(pl.Int64) - 1) * QUARTERS // pl.len()).over("person")
+        timed = timed.join(work.select("judgment", quarter=quarter), on="judgment", maintain_order="left")
+    else:
+        timed = timed.with_columns(quarter="person")
+    names = [sample.study.name_of(tables.people[number]) for number in timed["person"].unique().sort()]
+    cell = (col("person").rank("dense").cast(pl.Int64) - 1) * QUARTERS + col("quarter")
+    cells = shares(timed, "gold_score", cell, len(names) * QUARTERS)
+    missed, worn = _odd_items(tables, marked)
+    still_gold = col("item").is_in([each.item for each in tables.gold])
     return GoldSection(
-        items=int(np.count_nonzero(still_gold & evidence.items)),
-        accuracy=gold_accuracy(evidence),
-        by_quarter=shares(quarter, score, people.prompt, timed, QUARTERS) if timed.any() else [],
+        items=len(sample.items.filter(still_gold)),
+        accuracy=gold_accuracy(sample),
+        by_quarter=shares(timed, "gold_score", "quarter", QUARTERS) if len(timed) else [],
         annotators=dict(
             sorted((name, cells[at * QUARTERS : (at + 1) * QUARTERS]) for at, name in enumerate(names))
         ),
         missed=missed,
         worn=worn,
-        unmarked=int(
-            np.count_nonzero(kept & people.on_gold & still_gold[people.item] & ~marked & ~people.abstained)
-        ),
-        qualifications=qualifications(evidence.study),
+        unmarked=len(sample.judgments.filter("on_gold", still_gold, col("gold_score").is_null(), ~ABSTAINED)),
+        qualifications=qualifications(tables),
     )
 
 
-def _quarters(annotator: Ints, time: Ints) -> Ints:
-    """The quarter of its annotator's timed work that each judgment falls in."""
-    quarter, known = np.zeros(len(time), np.int64), np.flatnonzero(time)
-    moments, moment = np.unique(time[known], return_inverse=True)
-    base = (annotator[known] + 1) * len(moments)
-    ranked = np.sort(base + moment)
-    start, at, end = (np.searchsorted(ranked, key) for key in (base, base + moment, base + len(moments)))
-    quarter[known] = (at - start) * QUARTERS // (end - start)
-    return quarter
-
-
-def _odd_items(evidence: Evidence, score: Floats, rows: Ints) -> tuple[list[GoldItem], list[GoldItem]]:
-    people = evidence.people
-    items, item = renumber(people.item[rows])
-    hits, time = score[rows], people.time[rows]
+def _odd_items(tables: Tables, marked: pl.DataFrame) -> tuple[list[GoldItem], list[GoldItem]]:
+    last_miss = col("time").filter(col("gold_score") < 1).max()
+    streaks = marked.group_by("item").agg(streak=(col("time") > last_miss).fill_null(True).sum()).sort("item")
     # Here each answer is a draw of its own, since all are on one prompt.
-    accuracy = shares(item, hits, np.arange(len(rows)), np.ones(len(rows), bool), len(items))
-    last_miss = np.full(len(items), np.iinfo(np.int64).min)
-    np.maximum.at(last_miss, item[hits < 1], time[hits < 1])
-    streak = np.bincount(item[time > last_miss[item]], minlength=len(items))
-    found = [
-        GoldItem(evidence.table.items[number], each) for number, each in zip(items, accuracy, strict=True)
-    ]
+    draws = marked.with_columns(prompt=pl.int_range(pl.len()))
+    accuracy = shares(draws, "gold_score", col("item").rank("dense").cast(pl.Int64) - 1, len(streaks))
+    found = list(map(GoldItem, tables.items["id"].gather(streaks["item"]), accuracy))
     missed = [
         each
         for each in found
         if each.accuracy.n >= MISSED_VOTES and (each.accuracy.value or 0) <= MISSED_SHARE
     ]
-    worn = [each for each, run in zip(found, streak, strict=True) if run >= WORN_STREAK]
+    worn = [each for each, streak in zip(found, streaks["streak"], strict=True) if streak >= WORN_STREAK]
     return sorted(missed, key=lambda each: each.accuracy.high or 1), worn
 
 
-def qualifications(study: Study) -> list[Qualification]:
+def qualifications(tables: Tables) -> list[Qualification]:
     """Each attempt at a round that has a pass mark. An abstention or an unanswered task earns nothing."""
+    study = tables.study
     marks = {assignment: plan.pass_percent for assignment, plan in study.plans.items() if plan.pass_percent}
+    if not marks:
+        return []
     found = []
-    for (assignment_id, annotator), answers in answers_by_assignment(study).items() if marks else ():
-        if assignment_id not in marks:
-            continue
-        assignment, mark = study.assignments[assignment_id], marks[assignment_id]
-        right = round(float(np.nansum([gold_score(study, entry) for entry in answers.values()])), 6)
-        needed, left = mark * assignment.size / 100, assignment.size - len(answers)
-        result: Literal["passed", "failed", "unfinished"] = (
-            "passed" if right >= needed else "failed" if right + left < needed else "unfinished"
-        )
-        name = study.name_of(annotator)
-        found.append(
-            Qualification(name, assignment.round, assignment.size, len(answers), right, mark, result)
-        )
+    scores = pl.lit(gold_scores(tables)).gather(col("judgment"))
+    for (id_, annotator), (answered, right) in answer_totals(tables, scores).items():
+        if id_ in marks:
+            assignment, mark, right = study.assignments[id_], marks[id_], round(float(right), 6)
+            needed, left = mark * assignment.size / 100, assignment.size - answered
+            result: Literal["passed", "failed", "unfinished"] = (
+                "passed" if right >= needed else "failed" if right + left < needed else "unfinished"
+            )
+            name = study.name_of(annotator)
+            found.append(
+                Qualification(name, assignment.round, assignment.size, answered, right, mark, result)
+            )
     return sorted(found, key=lambda each: (each.round, each.annotator))

@@ -1,21 +1,29 @@
 """Model judges, checks and references, each set beside the people, and how much of the data is on-policy."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from msgspec import Struct
+from polars import col
 
 from prefdesk import stats
+from prefdesk.aggregation.arrays import length_ratios, side_with
+from prefdesk.aggregation.consensus import Consensus
+from prefdesk.aggregation.needs import times_asked
+from prefdesk.aggregation.sources import counted_judgments, counted_votes
+from prefdesk.records.base import Key
 from prefdesk.records.types import Generator, Source, folded
-from prefdesk.reporting.authors import model_name
-from prefdesk.reporting.consensus import Consensus
-from prefdesk.reporting.evidence import Evidence, share, shares
+from prefdesk.reporting.sample import ABSTAINED, Sample, share, shares
+from prefdesk.reporting.sections.bias import lean
 from prefdesk.reporting.sections.slices import groups_of
-from prefdesk.reporting.table import Ballots
 from prefdesk.stats import Estimate
-from prefdesk.stats.arrays import Bools, Floats, Ints
-from prefdesk.study.ledger import Entry
 from prefdesk.study.settings import settings_of
+from prefdesk.study.tables.core import Tables
+from prefdesk.study.tables.items import model_name
+from prefdesk.study.tables.judgments import ANONYMOUS
+from prefdesk.study.tables.status import USABLE
 
 ONE_ORDER = "it was not asked in both orders"
 NO_COMMON = "none of its verdicts can be compared"
@@ -71,184 +79,161 @@ class Policy(Struct, frozen=True):
 
 
 class _Asked(NamedTuple):
-    """One judge's judgments, single answers and verdicts."""
+    """One judge's judgments, single answers and verdicts, each with its `prompt`."""
 
-    entries: list[Entry]
-    answers: Ballots
-    verdicts: Ballots
+    judgments: pl.DataFrame
+    answers: pl.DataFrame
+    verdicts: pl.DataFrame
 
 
-def judges_section(evidence: Evidence, slices: list[str]) -> list[Judge]:
-    table, found = evidence.table, []
+def judges_section(sample: Sample, slices: list[str]) -> list[Judge]:
+    tables, found = sample.tables, []
     sources: tuple[Source, ...] = ("model", "check", "reference")
-    groups = {name: groups_of(evidence, name) for name in slices if any(table.counted[by] for by in sources)}
+    judged = {source: sample.within(counted_judgments(tables, source)) for source in sources}
+    groups = {name: groups_of(sample, name) for name in slices if any(map(len, judged.values()))}
     by_item = {name: (each.values, each.of_item) for name, each in groups.items() if each.of_item is not None}
-    for source in sources:
-        by_key: dict[str, list[Entry]] = {}
-        judgments = table.counted[source]
-        for entry in judgments.at(evidence.items[judgments.item]):
-            by_key.setdefault(entry.annotator, []).append(entry)
-        for key, entries in by_key.items():
-            answers, verdicts = (
-                cast.where(
-                    (cast.annotator == table.annotator_number[key])
-                    & (evidence.pairs & ~table.identical)[cast.pair]
-                )
-                for cast in (table.cast[source], evidence.consensus.ballots(source))
+    for source, judgments in judged.items():
+        for person in judgments["person"].unique(maintain_order=True):
+            frames = judgments, counted_votes(tables, source), sample.consensus.votes(source)
+            own = (
+                _with_prompt(tables, sample.within(each.filter(col("person") == person))) for each in frames
             )
-            found.append(_judge(evidence, _Asked(entries, answers, verdicts), by_item))
+            found.append(_judge(sample, _Asked(*own), by_item))
     return sorted(found, key=lambda judge: (sources.index(judge.kind), judge.name))
 
 
-def _people_say(result: Consensus) -> Floats:
-    theirs = result.decided_by("people") | result.decided_by("adjudication")
-    return np.where(theirs & result.decided, result.winner, np.nan)
+def _with_prompt(tables: Tables, frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.with_columns(tables.items["prompt"].gather(frame["item"]))
 
 
-def _judge(evidence: Evidence, asked: _Asked, slices: dict[str, tuple[list[str], Ints]]) -> Judge:
-    table, result, (entries, answers, verdicts) = evidence.table, evidence.consensus, asked
-    key, source = entries[0].annotator, entries[0].sitting.by
-    references, people = result.by("reference"), _people_say(result)
-    truths = {"people": people, "gold": np.sign(table.gold)}
+def _people_say(result: Consensus) -> pl.Series:
+    theirs = col("decided_by").is_in(["people", "adjudication"]) & col("decided")
+    return result.outcomes.select(pl.when(theirs).then("winner")).to_series()
+
+
+def _judge(sample: Sample, asked: _Asked, slices: dict[str, tuple[list[str], pl.Series]]) -> Judge:
+    tables, result, (judgments, answers, verdicts) = sample.tables, sample.consensus, asked
+    person, source = judgments["person", "by"].row(0)
+    key, people = "" if person == ANONYMOUS else tables.people[person], _people_say(result)
+    truths = {"people": people, "gold": tables.pairs["gold"].sign()}
     if source != "reference":
-        truths["reference"] = np.where(references.decided, references.winner, np.nan)
-    item = np.array([table.item_number[entry.judgment.item] for entry in entries])
-    failed = np.array([_failed(entry) for entry in entries])
-    both, twice = result.verdicts, result.verdicts.ballots
-    mine = (twice.annotator == table.annotator_number[key]) & evidence.pairs[twice.pair] & (source == "model")
-    longer, own = np.sign(table.length).astype(np.int64), _own_side(evidence, entries)
+        references = result.majority("reference")
+        truths["reference"] = pl.Series(references.winner).set(pl.Series(~references.decided), None)
+    draws = [at for at, each in enumerate(tables.answers) if source == "check" and each.verdict.strength == 0]
+    twice = result.model_verdicts.filter(col("person") == person, "both_orders", col("by") == source)
+    longer, own = pl.Series(np.sign(length_ratios(tables))), _own_side(tables, key, judgments)
     # The people's rate is on the pairs that the judge has a verdict on, so that the two compare.
-    theirs = np.nan_to_num(people[verdicts.pair])
+    theirs = verdicts.with_columns(value=people.gather(verdicts["pair"]))
+    placed = answers.filter(col("value") * col("shown") != 0)
     return Judge(
-        name=evidence.study.name_of(key) if key else source,
+        name=sample.study.name_of(key) if key else source,
         kind=source,
-        items=len(np.unique(item)),
-        verdicts=len(verdicts) or sum(entry.judgment.verdict.good is not None for entry in entries),
-        failures=stats.proportion(failed, cluster=table.item_prompt[item]),
-        consistency=share(~both.flipped, table.prompt[twice.pair], mine & both.both_orders, ONE_ORDER),
-        shown_first=_lean(evidence, answers, answers.direction * -answers.shown, "its order is not known"),
-        longer=_lean(
-            evidence, verdicts, verdicts.direction * longer[verdicts.pair], "it has picked no winner"
-        ),
-        people_longer=_lean(evidence, verdicts, theirs * longer[verdicts.pair], NO_COMMON),
-        own=_lean(
-            evidence, verdicts, verdicts.direction * own[verdicts.pair], "it judged none of its own responses"
-        ),
-        people_own=_lean(evidence, verdicts, theirs * own[verdicts.pair], NO_COMMON),
+        items=judgments["item"].n_unique(),
+        verdicts=len(verdicts) or judgments["good"].count(),
+        failures=share(judgments, ABSTAINED | col("answer").is_in(draws), ""),
+        consistency=share(_with_prompt(tables, sample.within(twice)), ~col("flipped"), ONE_ORDER),
+        shown_first=share(placed, col("value") * col("shown") < 0, "its order is not known"),
+        longer=lean(verdicts, longer, "it has picked no winner"),
+        people_longer=lean(theirs, longer, NO_COMMON),
+        own=lean(verdicts, own, "it judged none of its own responses"),
+        people_own=lean(theirs, own, NO_COMMON),
         comparisons=[
-            _compared(evidence, asked, name, truth, slices)
+            _compared(tables, asked, name, truth, slices)
             for name, truth in truths.items()
-            if not np.isnan(truth[answers.pair]).all()
+            if truth.gather(answers["pair"]).count()
         ],
     )
 
 
-def _failed(entry: Entry) -> bool:
-    verdict = entry.judgment.verdict
-    return bool(verdict.abstain) or (entry.sitting.by == "check" and verdict.strength == 0)
-
-
-def _lean(evidence: Evidence, cast: Ballots, outcome: Floats | Ints, reason: str) -> Estimate:
-    return share(outcome > 0, evidence.table.prompt[cast.pair], outcome != 0, reason)
-
-
-def _own_side(evidence: Evidence, entries: list[Entry]) -> Ints:
+def _own_side(tables: Tables, key: Key, judgments: pl.DataFrame) -> pl.Series:
     """For every pair, the direction of the response that the judge's own model wrote; else 0."""
-    study, key = evidence.study, entries[0].annotator
-    names = {study.generators[id_].model for id_ in {entry.sitting.generator for entry in entries} if id_}
+    study = tables.study
+    sittings = (study.sittings[id_] for id_ in tables.sittings["id"].gather(judgments["sitting"].unique()))
+    names = {study.generators[each.generator].model for each in sittings if each.generator}
     names |= {study.annotators[key].name} if key in study.annotators else set()
-    wanted = {folded(name) for name in names}
-    first, second = evidence.table.sides(evidence.authors.wrote(lambda each: folded(each.model) in wanted))
-    side: Ints = second.astype(np.int64) - first
-    return side
+    wanted = set(map(folded, names))
+    return side_with(tables, written_by(tables, lambda each: folded(each.model) in wanted))
+
+
+def written_by(tables: Tables, wanted: Callable[[Generator], bool]) -> pl.Series:
+    """The responses that have such a generator among their authors."""
+    ids = [id_ for id_, generator in tables.study.generators.items() if wanted(generator)]
+    return tables.authors.filter(col("generator").is_in(ids))["response"]
 
 
 def _compared(
-    evidence: Evidence, asked: _Asked, against: str, truth: Floats, slices: dict[str, tuple[list[str], Ints]]
+    tables: Tables,
+    asked: _Asked,
+    against: str,
+    truth: pl.Series,
+    slices: dict[str, tuple[list[str], pl.Series]],
 ) -> Comparison:
-    table = evidence.table
-    verdicts = asked.verdicts.where(~np.isnan(truth[asked.verdicts.pair]))
-    right, prompt = verdicts.direction == truth[verdicts.pair], table.prompt[verdicts.pair]
-    every = np.ones(len(right), bool)
+    known = pl.lit(truth).gather(col("pair"))
+    verdicts, right = (
+        asked.verdicts.with_columns(truth=known).drop_nulls("truth"),
+        col("value").sign() == known,
+    )
     by_slice = {}
     for name, (values, group) in slices.items():
-        rates = shares(group[table.item[verdicts.pair]], right, prompt, every, len(values))
+        rates = shares(verdicts, right, pl.lit(group).gather(col("item")), len(values))
         by_slice[name] = {value: rate for value, rate in zip(values, rates, strict=True) if rate.n}
-    pair, shown, hit = _single_answers(evidence, asked, truth)
-    as_listed, swapped = (
-        share(
-            hit, table.prompt[pair], ~np.isnan(truth[pair]) & (shown * table.listed[pair] == side), ONE_ORDER
-        )
-        for side in (1, -1)
+    sides: dict[tuple[int, ...], int] = {(0, 1): 1, (1, 0): -1}
+    shown = pl.Series([sides.get(each.shown, 0) for each in tables.answers], dtype=pl.Int64)
+    failures = asked.judgments.filter(ABSTAINED).drop_nulls("pair")
+    singles = pl.concat(
+        [
+            asked.answers.select("pair", "prompt", "shown", hit=right),
+            failures.select("pair", "prompt", shown=pl.lit(shown).gather(col("answer")), hit=known > 1),
+        ]
     )
+    side = col("shown") * pl.lit(tables.pairs["listed"]).gather(col("pair"))
+    as_listed, swapped = (share(singles.filter(side == each), "hit", ONE_ORDER) for each in (1, -1))
     kappa = stats.cohen_kappa(
-        verdicts.direction, truth[verdicts.pair], scale=(-1, 0, 1), cluster=prompt, mirror=True
+        verdicts["value"].sign(), verdicts["truth"], scale=(-1, 0, 1), cluster=verdicts["prompt"], mirror=True
     )
-    return Comparison(
-        against, share(right, prompt, every, NO_COMMON), kappa.kappa, as_listed, swapped, by_slice
-    )
+    return Comparison(against, share(verdicts, right, NO_COMMON), kappa.kappa, as_listed, swapped, by_slice)
 
 
-def _single_answers(evidence: Evidence, asked: _Asked, truth: Floats) -> tuple[Ints, Ints, Bools]:
-    """The pair, shown order and rightness of each answer, and of each failure on a pair."""
-    table, answers = evidence.table, asked.answers
-    failures = [
-        (table.first_pair[table.item_number[judgment.item]], -1 if judgment.shown[0] else 1)
-        for judgment in (entry.judgment for entry in asked.entries)
-        if judgment.verdict.abstain and len(judgment.shown) == 2
-    ]
-    pair, shown = np.array(failures, np.int64).reshape(-1, 2).T
-    hit = np.r_[answers.direction == truth[answers.pair], np.zeros(len(pair), bool)]
-    return np.r_[answers.pair, pair], np.r_[answers.shown, shown], hit
-
-
-def routing_section(evidence: Evidence) -> Routing | None:
+def routing_section(sample: Sample) -> Routing | None:
     """None where no task was routed."""
-    table, people, result = evidence.table, evidence.people, evidence.consensus
-    if not (table.counted["model"] or table.counted["check"]):
+    tables = sample.tables
+    routed, audited = (sample.judgments.filter(col("purpose") == why) for why in ("routed", "audit"))
+    automatic = tables.judgments.filter(col("standing") == "counted", col("by").is_in(["model", "check"]))
+    if not (len(automatic) and len(routed) + len(audited)):
         return None
-    routed, audited = (
-        np.unique(people.item[evidence.kept & people.issued_for(why)]) for why in ("routed", "audit")
+    truth = pl.lit(_people_say(sample.consensus)).gather(col("pair"))
+    in_audit, in_routed = (
+        pl.lit(pl.Series(times_asked(tables, each) > 0)).gather(col("pair")) for each in (audited, routed)
     )
-    if not len(routed) + len(audited):
-        return None
-    truth, automatic = _people_say(result), Consensus(table, "majority", ("check", "model"))
-    sample = np.isin(table.item, audited) & automatic.decided & ~table.identical & ~np.isnan(truth)
-    answers = table.cast["model"]
-    hard = (np.isin(table.item, routed) & ~np.isnan(truth))[answers.pair]
+    labels = Consensus(tables, "majority", ("check", "model")).outcomes.filter(
+        in_audit, "decided", ~col("identical")
+    )
+    answers = _with_prompt(tables, counted_votes(tables, "model")).filter(in_routed)
     return Routing(
-        routed=len(routed),
-        audited=len(audited),
-        audit_agreement=share(
-            automatic.winner == truth, table.prompt, sample, "no one has judged the audit sample yet"
-        ),
-        routed_agreement=share(
-            answers.direction == truth[answers.pair], table.prompt[answers.pair], hard, NO_COMMON
-        ),
-        automatic=int(
-            np.count_nonzero(
-                evidence.pairs & result.decided & (result.decided_by("model") | result.decided_by("check"))
-            )
-        ),
+        routed=routed.n_unique(["item", "pair", "response"]),
+        audited=audited.n_unique(["item", "pair", "response"]),
+        audit_agreement=share(labels, col("winner") == truth, "no one has judged the audit sample yet"),
+        routed_agreement=share(answers, col("value").sign() == truth, NO_COMMON),
+        automatic=len(sample.pairs.filter("decided", col("decided_by").is_in(["model", "check"]))),
     )
 
 
-def policy_section(evidence: Evidence) -> Policy:
-    table, models = evidence.table, settings_of(evidence.study).policy
+def policy_section(sample: Sample) -> Policy:
+    tables, models = sample.tables, settings_of(sample.study).policy
     if not models:
         unknown = Estimate(reason="no policy is named; name it with 'prefdesk set PACK policy MODEL'")
         return Policy((), unknown, unknown)
-    wanted = {folded(name) for name in models}
-
-    def is_policy(generator: Generator) -> bool:
-        return not wanted.isdisjoint(
-            map(folded, (generator.model, generator.checkpoint, model_name(generator)))
-        )
-
-    ours, data = evidence.authors.wrote(is_policy), evidence.data
-    prompt, used = np.repeat(table.item_prompt, table.sizes), np.repeat(data, table.sizes)
+    wanted = set(map(folded, models))
+    ours = written_by(
+        tables,
+        lambda each: not wanted.isdisjoint(map(folded, (each.model, each.checkpoint, model_name(each)))),
+    ).implode()
+    responses = tables.responses.join(
+        sample.items.filter(USABLE).select("item", "prompt"), on="item", maintain_order="left"
+    )
+    both = col("first_response").is_in(ours) & col("second_response").is_in(ours)
     return Policy(
         models,
-        share(ours, prompt, used, "there are no responses"),
-        share(np.logical_and(*table.sides(ours)), table.prompt, data[table.item], "there are no pairs"),
+        share(responses, col("response").is_in(ours), "there are no responses"),
+        share(sample.within(tables.pairs).filter(USABLE), both, "there are no pairs"),
     )

@@ -1,21 +1,20 @@
 """The models that wrote the responses, ranked by the votes: as cast, and with style held equal."""
 
-import numpy as np
+import polars as pl
 from msgspec import Struct
+from polars import col
 
 from prefdesk import stats
-from prefdesk.records.base import MAX_RESPONSES
+from prefdesk.aggregation.arrays import style_differences
+from prefdesk.aggregation.sources import SOURCES, Decider
 from prefdesk.records.types import Source
-from prefdesk.reporting.authors import UNKNOWN, Lineup, lineups_of
-from prefdesk.reporting.columns import expanded
-from prefdesk.reporting.evidence import Evidence
-from prefdesk.reporting.responses import SOURCES, Decider
-from prefdesk.reporting.style import Style
-from prefdesk.reporting.table import Ballots
+from prefdesk.reporting.sample import Sample
 from prefdesk.stats import Estimate
-from prefdesk.stats.arrays import Ints
 from prefdesk.stats.logistic import MAX_MODELS
-from prefdesk.study.ledger import Entry
+from prefdesk.study.tables.judgments import ANONYMOUS
+from prefdesk.study.tables.source import lookup
+from prefdesk.study.tables.status import USABLE
+from prefdesk.study.tables.text_stats import Style
 
 CONTROLS = Style._fields[:-1]
 
@@ -48,18 +47,19 @@ class Battles(Struct, frozen=True):
     cycles: list[tuple[str, ...]] = []
 
 
-def leaderboard_section(evidence: Evidence) -> tuple[list[Place], Battles]:
+def leaderboard_section(sample: Sample) -> tuple[list[Place], Battles]:
     """From people's votes; where there are none, from the next source in precedence that has any."""
-    table, names = evidence.table, evidence.authors.names
+    tables, names = sample.tables, sample.tables.models
     for source, decider in SOURCES.items() if 1 < len(names) <= MAX_MODELS else ():
-        first, second, pair, direction = _battles(evidence, source)
-        if not len(pair):
+        if (battles := _battles(sample, source)).is_empty():
             continue
-        table.progress("Ranking models", 0, 0)
+        tables.progress("Ranking models", 0, 0)
+        first, second, pair = battles["first_model"], battles["second_model"], battles["pair"]
         # Two models that wrote the same text have drawn, whichever side a voter picked.
-        value, prompt = direction * ~table.identical[pair], table.prompt[pair]
+        value = battles["value"].sign() * ~tables.pairs["identical"].gather(pair)
+        prompt = tables.pairs["prompt"].gather(pair)
         plain = stats.bradley_terry(first, second, value, cluster=prompt)
-        features = table.differences(table.response_styles[:, : len(CONTROLS)])[pair]
+        features = style_differences(tables, CONTROLS)[pair.to_numpy()]
         even = stats.bradley_terry(first, second, value, cluster=prompt, features=features)
         controlled = {row.model: row.score for row in even.standings}
         places = [
@@ -84,60 +84,53 @@ def leaderboard_section(evidence: Evidence) -> tuple[list[Place], Battles]:
     return [], Battles()
 
 
-def _battles(evidence: Evidence, source: Source) -> Ints:
-    """A column per battle: the two models, the pair, and the vote's direction."""
-    if source == "person":
-        cast = evidence.people.ballots
-        cast = cast.where((evidence.kept & evidence.people.raw)[cast.entry])
-    else:
-        cast = evidence.consensus.ballots(source)
-        cast = cast.where(evidence.pairs[cast.pair])
-    battles = _fought(evidence, cast)
-    if source == "person":
-        battles = np.c_[battles, _fought(evidence, evidence.table.ballots(_on_other_lineups(evidence)))]
-    return battles
-
-
-def _lineups(evidence: Evidence, entry: Entry) -> tuple[Lineup, ...]:
+def _battles(sample: Sample, source: Source) -> pl.DataFrame:
     """A vote from a file is on its own row's models, and any other on all who wrote the item's responses."""
-    listing = evidence.study.listings.get(entry.listing)
-    if listing and listing.generators:
-        return (listing.generators,)
-    return lineups_of(evidence.study, entry.judgment.item)
+    tables = sample.tables
+    votes = _peoples_votes(sample) if source == "person" else sample.within(sample.consensus.votes(source))
+    listings = tables.listings.filter(
+        "current", pl.lit(pl.Series(list(map(bool, tables.lineups)), dtype=pl.Boolean)).gather(col("lineup"))
+    )
+    own = listings["lineup"].gather(
+        lookup(tables.judgments["listing"].gather(votes["judgment"]), listings["listing"])
+    )
+    battles = (
+        votes.select("judgment", "item", "pair", "first", "second", "person", "value", "counted", own=own)
+        .join(
+            listings.select("item", "lineup").unique().sort("item", "lineup"),
+            on="item",
+            maintain_order="left_right",
+        )
+        .filter(col("own").is_null() | (col("own") == col("lineup")))
+    )
+    for side in ("first", "second"):
+        models = tables.lineup_models.select(
+            "lineup", col("index").alias(side), col("model").alias(f"{side}_model")
+        )
+        battles = battles.join(models, on=["lineup", side], maintain_order="left")
+    battles = battles.filter(col("first_model") != col("second_model"))
+    if battles["counted"].all():
+        return battles
+    time = pl.lit(tables.judgments["time"]).gather(col("judgment"))
+    who = pl.when(col("person") == ANONYMOUS).then(-1 - col("judgment")).otherwise("person")
+    stands = (
+        col("judgment")
+        .sort_by("counted", time, "judgment")
+        .last()
+        .over(who, "pair", "first_model", "second_model")
+    )
+    return battles.filter(col("judgment") == stands)
 
 
-def _on_other_lineups(evidence: Evidence) -> list[Entry]:
-    """Second votes on an item that were given on other models, which happened to write the same texts."""
-    ledger, table = evidence.study.ledger, evidence.table
-    again = [
-        entry
-        for entry in ledger.entries
-        if entry.standing in ("duplicate", "conflict") and entry.sitting.by == "person" and entry.listing
-    ]
-    open_items = evidence.data[[table.item_number[entry.judgment.item] for entry in again]]
-    again = [entry for entry, is_open in zip(again, open_items, strict=True) if is_open]
-    near = table.marked(entry.judgment.item for entry in again)[evidence.people.item]
-    latest_last = sorted(again, key=lambda entry: entry.judgment.time)
-    by_lineup = {
-        (entry.annotator, entry.judgment.item, _lineups(evidence, entry)): entry
-        for entry in [*latest_last, *evidence.people.judgments.at(near)]
-    }
-    return [entry for entry in by_lineup.values() if entry.standing != "counted"]
-
-
-def _fought(evidence: Evidence, cast: Ballots) -> Ints:
-    table, number = evidence.table, evidence.authors.number
-    # An item's line-ups are those of all its votes, unless it has several.
-    kinds, kind = dict(evidence.authors.lineups), evidence.authors.lineups_of[cast.judgments.item]
-    several = np.array([len(lineups) > 1 for lineups in kinds], bool)[kind]
-    kind[several] = [
-        kinds.setdefault(_lineups(evidence, each), len(kinds)) for each in cast.judgments.at(several)
-    ]
-    models = np.full((sum(map(len, kinds)), MAX_RESPONSES), UNKNOWN)
-    for row, lineup in enumerate(lineup for lineups in kinds for lineup in lineups):
-        models[row, : len(lineup)] = [number.get(generator, UNKNOWN) for generator in lineup]
-    vote, lineup_row = expanded(np.array([len(lineups) for lineups in kinds], np.int64), kind[cast.entry])
-    pair = cast.pair[vote]
-    first, second = models[lineup_row, table.first[pair]], models[lineup_row, table.second[pair]]
-    battles = np.array([first, second, pair, cast.direction[vote]])
-    return battles.compress((first != second) & (first != UNKNOWN) & (second != UNKNOWN), axis=1)
+def _peoples_votes(sample: Sample) -> pl.DataFrame:
+    """With second votes on a pair, which may have been given on other models that wrote the same texts."""
+    tables = sample.tables
+    usable = pl.lit(tables.items.select(USABLE).to_series()).gather(col("item"))
+    again = sample.within(tables.judgments).filter(
+        col("standing").is_in(["duplicate", "conflict"]),
+        col("by") == "person",
+        col("listing").is_not_null(),
+        usable,
+    )
+    judgments = pl.concat([sample.judgments.filter("raw")["judgment"], again["judgment"]])
+    return tables.votes.filter(col("judgment").is_in(judgments.implode()))

@@ -1,24 +1,26 @@
 """What the study holds, what came of it, and where its records contradict each other."""
 
-from collections import Counter
-from operator import attrgetter
-
-import numpy as np
+import polars as pl
 from msgspec import Struct
+from polars import col
 
+from prefdesk.aggregation.needs import for_experts, unsettled
+from prefdesk.aggregation.sources import DECIDERS
 from prefdesk.records.base import Id
-from prefdesk.reporting.evidence import Evidence, share
-from prefdesk.reporting.needs import expert_items, unsettled_items
-from prefdesk.reporting.responses import DECIDERS
+from prefdesk.reporting.sample import Sample, share
 from prefdesk.stats import Estimate
-from prefdesk.stats.arrays import Bools, span
-from prefdesk.study.study import Study
+from prefdesk.study.tables.core import Tables
+from prefdesk.study.tables.source import count_values
+from prefdesk.study.tables.status import USABLE
 
 
 class Counts(Struct, frozen=True):
     """Of the whole pack."""
 
     items: int
+    usable: int
+    """The items that are open to rounds and make up the data: not gold, excluded, taken back or erased."""
+    statuses: dict[str, int]
     prompts: int
     pairs: int
     identical: int
@@ -80,88 +82,85 @@ class Conflicts(Struct, frozen=True):
     decisions: list[DecisionConflict]
 
 
-def counts_section(evidence: Evidence) -> Counts:
-    study, table, people = evidence.study, evidence.table, evidence.people
-    standings = Counter(map(attrgetter("standing"), study.ledger.entries))
-    del standings["counted"]
-    reasons = Counter(entry.judgment.verdict.abstain for entry in people.judgments.at(people.abstained))
+# The outcomes of usable pairs, which add up to all of them, and the overruled among them.
+OUTCOMES = {
+    "won": ~col("identical") & (col("winner") != 0),
+    "tied": ~col("identical") & col("decided") & (col("winner") == 0),
+    "undecided": ~col("decided") & (col("decided_by") != "no one"),
+    "identical": col("identical"),
+    "unjudged": ~col("identical") & (col("decided_by") == "no one"),
+    "overruled": col("overruled") & (col("decided_by") == "people"),
+}
+
+
+def counts_section(sample: Sample) -> Counts:
+    study, tables = sample.study, sample.tables
+    counted = col("standing") == "counted"
     return Counts(
-        items=len(table.items),
-        prompts=span(table.item_prompt),
-        pairs=table.pairs,
-        identical=_count(table.identical),
-        judgments=len(study.ledger.entries),
+        items=len(tables.items),
+        usable=len(tables.items.filter(USABLE)),
+        statuses=count_values(tables.items["status"]),
+        prompts=tables.items["prompt"].n_unique(),
+        pairs=len(tables.pairs),
+        identical=int(tables.pairs["identical"].sum()),
+        judgments=len(tables.judgments),
         annotators=len(study.people),
         deliveries=len(study.deliveries.all),
-        votes=len(people.ballots),
-        counted={source: len(entries) for source, entries in table.counted.items() if entries},
-        set_aside=dict(sorted(standings.items())),
-        abstentions=dict(sorted(reasons.items())),
+        votes=len(sample.votes),
+        counted=count_values(
+            tables.judgments["by"].filter(tables.judgments.select(counted).to_series()),
+            ("person", "reference", "check", "model"),
+        ),
+        set_aside=count_values(tables.judgments.select("standing").filter(~counted).to_series()),
+        abstentions=count_values(sample.judgments["abstain"]),
     )
 
 
-def pair_outcomes(evidence: Evidence) -> dict[str, Bools]:
-    """The pairs with each outcome, and the overruled among them."""
-    table, result = evidence.table, evidence.consensus
-    data = evidence.data[table.item]
-    differing, unjudged = data & ~table.identical, result.decided_by("no one")
-    return {
-        "won": differing & (result.winner != 0),
-        "tied": differing & result.decided & (result.winner == 0),
-        "undecided": differing & ~result.decided & ~unjudged,
-        "identical": data & table.identical,
-        "unjudged": differing & unjudged,
-        "overruled": differing & result.overruled & result.decided_by("people"),
-    }
-
-
-def consensus_section(evidence: Evidence) -> ConsensusSection:
-    study, table, result = evidence.study, evidence.table, evidence.consensus
-    outcomes, data = pair_outcomes(evidence), evidence.data
-    decided = outcomes["won"] | outcomes["tied"]
-
-    def in_data(item: Id) -> bool:
-        return bool(data[table.item_number[item]])
-
-    causes = Counter(each.cause for item, each in study.rulings.adjudications.items() if in_data(item))
-    alone = Counter(
-        {True: "good", False: "bad", None: "undecided"}[each.good]
-        for each in (result.responses if (table.sizes == 1).any() else ())
-        if each.confidence is not None and in_data(each.item)
+def consensus_section(sample: Sample) -> ConsensusSection:
+    tables, result = sample.tables, sample.consensus
+    pairs, usable = sample.pairs.filter(USABLE), sample.items.filter(USABLE)["item"]
+    decided, is_usable = pairs.filter(OUTCOMES["won"] | OUTCOMES["tied"]), col("item").is_in(usable.implode())
+    rulings = tables.rulings.adjudications
+    causes = tables.locate(rulings).with_columns(
+        cause=pl.Series([each.cause for each in rulings.values()], dtype=pl.String)
     )
+    alone: dict[str, int] = {}
+    if tables.judgments["good"].count() or tables.responses["adjudicated"].any():
+        called = result.responses.filter(is_usable, col("confidence").is_not_null())["good"]
+        alone = count_values(
+            called.replace_strict({True: "good", False: "bad"}, return_dtype=pl.String).fill_null("undecided")
+        )
     return ConsensusSection(
         method=result.method,
         reason=result.reason,
-        pairs=_count(data[table.item]),
-        decided_by={who: n for who in DECIDERS if (n := _count(decided & result.decided_by(who)))},
+        pairs=len(pairs),
+        decided_by=count_values(decided["decided_by"], DECIDERS),
         confidence=share(
-            result.confidence,
-            table.prompt,
-            decided & result.decided_by("people"),
-            "people have decided no pair",
+            decided.filter(col("decided_by") == "people"), "confidence", "people have decided no pair"
         ),
-        adjudications=dict(sorted(causes.items())),
-        alone=dict(sorted(alone.items())),
-        rule_breakers=sum(in_data(item) for item, _ in result.rule_breakers),
-        unsettled=_count(table.marked(unsettled_items(result)) & data),
-        for_experts=sum(map(in_data, expert_items(study))),
-        **{name: _count(pairs) for name, pairs in outcomes.items()},
+        adjudications=count_values(causes.filter(is_usable)["cause"]),
+        alone=alone,
+        rule_breakers=len(tables.responses[result.rule_breakers].filter(is_usable)),
+        unsettled=unsettled(result).filter(is_usable)["item"].n_unique(),
+        for_experts=for_experts(tables).filter(is_usable)["item"].n_unique(),
+        **pairs.select(**{name: holds.sum() for name, holds in OUTCOMES.items()}).row(0, named=True),
     )
 
 
-def conflicts_section(study: Study) -> Conflicts:
-    history = study.rulings.history
+def conflicts_section(tables: Tables) -> Conflicts:
+    study, history = tables.study, tables.rulings.history
+    losers = tables.judgments.filter(col("standing") == "conflict")
+    named = zip(
+        tables.items["id"].gather(losers["item"]),
+        losers["person"],
+        tables.read_judgments(losers),
+        strict=True,
+    )
     judgments = [
-        JudgmentConflict(entry.judgment.item, study.name_of(entry.annotator), entry.id)
-        for entry in study.ledger.entries
-        if entry.standing == "conflict"
+        JudgmentConflict(item, study.name_of(tables.people[person]), id_) for item, person, (id_, _) in named
     ]
     decisions = [
         DecisionConflict(history[ids[-1]].kind, history[ids[-1]].subject, ids)
-        for ids in study.rulings.conflicts
+        for ids in tables.rulings.conflicts
     ]
     return Conflicts(sorted(judgments, key=lambda each: (each.item, each.annotator)), decisions)
-
-
-def _count(mask: Bools) -> int:
-    return int(np.count_nonzero(mask))

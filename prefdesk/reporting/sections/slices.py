@@ -1,25 +1,32 @@
 """The same few figures for each value of a slice, or for each round, rubric version, delivery or week."""
 
+from collections import Counter
 from collections.abc import Callable
 from datetime import date, timedelta
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from msgspec import Struct
+from polars import col
 
-from prefdesk.errors import InputError
-from prefdesk.records.types import folded
-from prefdesk.reporting.columns import numbered
-from prefdesk.reporting.evidence import Evidence, shares
+from prefdesk.reporting.sample import ABSTAINED, Sample, shares
 from prefdesk.reporting.sections.agreement import coefficients
 from prefdesk.stats import Estimate
-from prefdesk.stats.arrays import Ints, totals
 from prefdesk.study.lookup import delivery_name
 from prefdesk.study.study import Study
-from prefdesk.wording import listed
+from prefdesk.study.tables.core import Tables
+from prefdesk.study.tables.slices import (
+    NO_VALUE,
+    STANDARD_SLICES,
+    find_slice,
+    slice_names,
+    slice_values,
+)
+from prefdesk.study.tables.source import lookup
 
-STANDARD = ("source", "language", "domain", "risk")
-NONE, OTHER = "(none)", "(other)"
+OTHER = "(other)"
 MAX_VALUES = 200
 _DAY_MS = 86_400_000
 _LAST_DAY = (date(9999, 1, 1) - date(1970, 1, 1)).days
@@ -30,13 +37,26 @@ def _week(day: int) -> str:
     return str(date(1970, 1, 1) + timedelta(day - (day + 3) % 7)) if 0 < day < _LAST_DAY else ""
 
 
-# The field that judgments are grouped by, and the name of a group. Weeks go by the day.
-GROUPINGS: dict[str, tuple[str, Callable[[Study, Any], str]]] = {
-    "round": ("round", lambda _, number: str(number or "imported")),
-    "rubric": ("sitting.rubric", lambda study, id_: id_ and study.rubrics[id_].title),
-    "delivery": ("delivery", lambda study, id_: id_ and delivery_name(study, id_)),
-    "vendor": ("sitting.vendor", lambda _, vendor: vendor),
-    "week": ("", lambda _, day: _week(day)),
+# What judgments are grouped by, and the name of a group.
+GROUPINGS: dict[str, tuple[Callable[[Tables], pl.Series], Callable[[Study, Any], str]]] = {
+    "round": (lambda tables: tables.judgments["round"], lambda _, number: str(number or "imported")),
+    "rubric": (
+        lambda tables: tables.sittings["rubric"].gather(tables.judgments["sitting"]),
+        lambda study, id_: id_ and study.rubrics[id_].title,
+    ),
+    "delivery": (
+        lambda tables: (
+            pl.Series(list(tables.study.deliveries.all), dtype=pl.String)
+            .gather(tables.judgments["delivery"])
+            .fill_null("")
+        ),
+        lambda study, id_: id_ and delivery_name(study, id_),
+    ),
+    "vendor": (
+        lambda tables: tables.sittings["vendor"].gather(tables.judgments["sitting"]),
+        lambda _, vendor: vendor,
+    ),
+    "week": (lambda tables: tables.judgments["time"] // _DAY_MS, lambda _, day: _week(day)),
 }
 
 
@@ -56,84 +76,82 @@ class SliceRow(Struct, frozen=True):
 
 
 class Groups(NamedTuple):
+    """The names of some groups, and the group of each row of `tables.judgments` and of `tables.items`."""
+
     values: list[str]
-    of_judgment: Ints
-    of_item: Ints | None
+    of_judgment: pl.Series
+    of_item: pl.Series | None
     """None where the grouping is one of judgments."""
 
 
-def slice_names(evidence: Evidence) -> list[str]:
-    """The slices that the items have, without the groupings that every study has."""
-    return sorted({name for slices in evidence.item_slices[0] for name in slices})
-
-
-def find_slice(evidence: Evidence, typed: str) -> str:
+def find_grouping(tables: Tables, typed: str) -> str:
     """A slice of the items comes before a grouping of the same name."""
-    known = [*slice_names(evidence), *GROUPINGS]
-    matches = [typed] if typed in known else [name for name in known if folded(name) == folded(typed)]
-    if not matches:
-        raise InputError(f"There is no slice called {typed!r}. Choose from {listed(known, 40)}.")
-    return matches[0]
+    return find_slice(tables, typed, also=list(GROUPINGS))
 
 
-def groups_of(evidence: Evidence, name: str) -> Groups:
-    people, (sets, kind) = evidence.people, evidence.item_slices
-    if name in GROUPINGS and not any(name in slices for slices in sets):
-        path, title = GROUPINGS[name]
-        keys, key = people.judgments.kinds(path) if path else numbered((people.time // _DAY_MS).tolist())
-        return Groups(*_ordered([title(evidence.study, each) for each in keys], key), None)
-    values, group = _ordered([slices.get(name, "") for slices in sets], kind)
-    return Groups(values, group[people.item], group)
+def groups_of(sample: Sample, name: str) -> Groups:
+    tables = sample.tables
+    if name in GROUPINGS and name not in slice_names(tables):
+        column, title = GROUPINGS[name]
+        keys = column(tables)
+        values, group = _ordered(
+            keys, keys.gather(sample.whole.judgments["judgment"]), partial(title, sample.study)
+        )
+        return Groups(values, group, None)
+    keys = slice_values(tables, name).fill_null("")
+    values, group = _ordered(keys, keys, str)
+    return Groups(values, group.gather(tables.judgments["item"]), group)
 
 
-def _ordered(titles: list[str], key: Ints) -> tuple[list[str], Ints]:
+def _ordered(keys: pl.Series, counted: pl.Series, title: Callable[[Any], str]) -> tuple[list[str], pl.Series]:
     """Groups in the order of their titles, numbers by size. The smallest of very many become one."""
-    distinct, title = numbered(each or NONE for each in titles)
-    sizes = dict(zip(distinct, np.bincount(title[key], minlength=len(distinct)).tolist(), strict=True))
+    counts, sizes = counted.rename("key").value_counts(), Counter[str]()
+    titles = [title(key) or NO_VALUE for key in counts["key"]]
+    for each, count in zip(titles, counts["count"], strict=True):
+        sizes[each] += count
     largest = sorted(sizes, key=lambda value: (-sizes[value], value))[:MAX_VALUES]
-    values = sorted(largest, key=lambda value: (value == NONE, len(value) * value.isdecimal(), value))
+    values = sorted(largest, key=lambda value: (value == NO_VALUE, len(value) * value.isdecimal(), value))
     place = {value: number for number, value in enumerate(values)}
-    group = np.array([place.get(value, len(values)) for value in distinct], np.int64)[title[key]]
-    return values + [OTHER] * (len(sizes) > len(values)), group
+    places = pl.Series([place.get(each, len(values)) for each in titles], dtype=pl.Int64)
+    return values + [OTHER] * (len(sizes) > len(values)), places.gather(lookup(keys, counts["key"]))
 
 
-def slice_rows(evidence: Evidence, name: str) -> list[SliceRow]:
-    people, kept, table = evidence.people, evidence.kept, evidence.table
-    values, group, item_group = groups_of(evidence, name)
-    size, votes, raw = len(values), people.votes, evidence.raw
-    if item_group is None:
-        cells = np.unique((group * len(table.items) + people.item)[kept])
-        item_group, item = np.divmod(cells, max(len(table.items), 1))
+def slice_rows(sample: Sample, groups: Groups) -> list[SliceRow]:
+    values, size = groups.values, len(groups.values)
+    group = pl.lit(groups.of_judgment).gather(col("judgment")).alias("group")
+    judgments = sample.judgments.select("item", "prompt", "gold_score", "abstain", group)
+    raw = sample.labels.select("prompt", "value", "ties", "with_others", "raw", group).filter("raw")
+    if groups.of_item is None:
+        items = judgments.select("item", "group").unique().sort("group", "item")
     else:
-        item = np.flatnonzero(evidence.items)
-        item_group = item_group[item]
-    vote_group = group[people.entry]
-    order = np.flatnonzero(raw)[np.argsort(vote_group[raw], kind="stable")]
-    runs = np.split(order, np.searchsorted(vote_group[order], np.arange(1, size)))[:size]
-    within = [coefficients(votes.where(run), mirror=not people.thumbs) for run in runs]
-    adjudicated = table.marked(evidence.study.rulings.adjudications)
-    judged = adjudicated | (totals(people.item, kept, len(table.items)) > 0)
+        items = sample.items.select("item", group=pl.lit(groups.of_item).gather(col("item")))
+    adjudicated = col("item").is_in([each.item for each in sample.tables.adjudications])
+    judged = items.filter(adjudicated | col("item").is_in(judgments["item"].implode()))
+    judged = judged.with_columns(sample.tables.items["prompt"].gather(judged["item"]))
+    order = np.argsort(of_label := raw["group"].to_numpy(), kind="stable")
+    runs = np.split(order, np.searchsorted(of_label[order], np.arange(1, size)))[:size]
+    within = [coefficients(sample.raw.where(run), mirror=not sample.thumbs) for run in runs]
     rows = map(
         SliceRow,
         values,
-        np.bincount(item_group, minlength=size).tolist(),
-        np.bincount(group[kept], minlength=size).tolist(),
+        np.bincount(items["group"], minlength=size).tolist(),
+        np.bincount(judgments["group"], minlength=size).tolist(),
         [each.alpha for each in within],
         [each.observed for each in within],
-        shares(vote_group, people.with_others, votes.cluster, raw, size),
-        shares(group, people.gold_score, people.prompt, kept, size),
-        shares(vote_group, votes.value == 0, votes.cluster, raw & votes.ties, size),
-        shares(group, people.abstained, people.prompt, kept, size),
-        shares(item_group, adjudicated[item], table.item_prompt[item], judged[item], size),
+        shares(raw, "with_others", "group", size),
+        shares(judgments, "gold_score", "group", size),
+        shares(raw.filter("ties"), col("value") == 0, "group", size),
+        shares(judgments, ABSTAINED, "group", size),
+        shares(judged, adjudicated, "group", size),
     )
     return [row for row in rows if row.items]
 
 
-def slices_section(evidence: Evidence, asked: list[str]) -> dict[str, list[SliceRow]]:
+def slices_section(sample: Sample, asked: list[str]) -> dict[str, list[SliceRow]]:
     """The slices that were asked for, then each standard one and each grouping that divides the study."""
-    found = {name: slice_rows(evidence, name) for name in asked}
-    present = slice_names(evidence)
-    for name in [*(name for name in STANDARD if name in present), *GROUPINGS]:
-        if name not in found and len(set(groups_of(evidence, name).values) - {NONE}) > 1:
-            found[name] = slice_rows(evidence, name)
+    present, found = slice_names(sample.tables), {}
+    for name in dict.fromkeys([*asked, *(name for name in STANDARD_SLICES if name in present), *GROUPINGS]):
+        groups = groups_of(sample, name)
+        if name in asked or len(set(groups.values) - {NO_VALUE}) > 1:
+            found[name] = slice_rows(sample, groups)
     return found

@@ -88,7 +88,7 @@ def test_votes_in_the_review_point_at_the_responses_as_they_stand_on_screen(lead
     press(window, "Review")
     for _ in range(6):
         good = place_of(window, "good")
-        said = {f"{'AB'[good]} is clearly better", f"{'BA'[good]}: Padded", "Can't judge: Needs an expert"}
+        said = {f"{'AB'[good]} is clearly better", f"{'BA'[good]}: Padded", "Abstained (Needs an expert)"}
         assert said <= set(words(window).splitlines())
         keys(window, "N")
 

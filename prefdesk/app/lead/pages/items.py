@@ -28,7 +28,7 @@ from prefdesk.errors import InputError
 from prefdesk.judging.draft import LETTERS, NO_VERDICT
 from prefdesk.records.base import Id
 from prefdesk.records.codec import short
-from prefdesk.reporting.item_list import Query, Row
+from prefdesk.reporting.item_list import ItemRow, Query
 from prefdesk.reporting.render.numbers import percent
 from prefdesk.reporting.review import FIGURES
 from prefdesk.study.cases import Case, case_of
@@ -154,20 +154,20 @@ class ItemsPage(Page):
     def _find(self) -> None:
         query = Query(self.search.text(), self._figure.value, *self._within.value)
 
-        def find(bench: Bench) -> tuple[list[Id], list[Row], int, list[tuple[str, str]]]:
-            catalogue = bench.catalogue
-            items = catalogue.find(query)
+        def find(bench: Bench) -> tuple[list[Id], list[ItemRow], int, list[tuple[str, str]]]:
+            item_list = bench.item_list
+            items = item_list.find(query)
             return (
                 items,
-                catalogue.rows(items[:FETCHED_AROUND]),
-                len(bench.evidence.table.items),
-                catalogue.slices,
+                item_list.rows(items[:FETCHED_AROUND]),
+                len(bench.sample.items),
+                item_list.slices,
             )
 
         self.read("items", find, lambda found: self._show_items(*found))
 
     def _show_items(
-        self, items: list[Id], first: list[Row], total: int, slices: list[tuple[str, str]]
+        self, items: list[Id], first: list[ItemRow], total: int, slices: list[tuple[str, str]]
     ) -> None:
         self._within.offer_slices(slices)
         self.about.setText(f"{len(items):,} of " * (len(items) < total) + counted(total, "item"))
@@ -193,10 +193,10 @@ class ItemsPage(Page):
         self._fetching = range(start, self._missing + FETCHED_AROUND)
         items = rows.items[start : self._fetching.stop]
         self.read(
-            "rows", lambda bench: bench.catalogue.rows(items), lambda found: self._hold(rows, start, found)
+            "rows", lambda bench: bench.item_list.rows(items), lambda found: self._hold(rows, start, found)
         )
 
-    def _hold(self, rows: LazyRows, start: int, found: list[Row]) -> None:
+    def _hold(self, rows: LazyRows, start: int, found: list[ItemRow]) -> None:
         if len(rows.held) > MOST_KEPT:
             rows.held.clear()
         for at, each in enumerate(found, start):

@@ -45,15 +45,13 @@ class Standing(NamedTuple):
 
 def _agreement(bench: Bench) -> tuple[Figure, list[Workload]]:
     """These need no consensus, and so no text, and come first."""
-    alpha = bench.keep(agreement_section, lambda: agreement_section(bench.evidence)).alpha
+    alpha = bench.keep(agreement_section, lambda: agreement_section(bench.sample)).alpha
     meaning, least = "1 is perfect, 0 is guessing.", settings_of(bench.study).min_alpha
-    return Figure("Agreement (α)", alpha, "pair", meaning, decimal, least), workloads(bench.study)
+    return Figure("Agreement (α)", alpha, "pair", meaning, decimal, least), workloads(bench.sample.tables)
 
 
 def _standing(bench: Bench) -> Standing:
-    return bench.keep(
-        Standing, lambda: Standing(consensus_section(bench.evidence), next_step(bench.evidence))
-    )
+    return bench.keep(Standing, lambda: Standing(consensus_section(bench.sample), next_step(bench.sample)))
 
 
 def _gates(bench: Bench) -> list[tuple[str, str, list[str]]]:

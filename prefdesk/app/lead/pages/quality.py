@@ -23,9 +23,10 @@ from prefdesk.reporting.render.contents import acceptance_document, report_docum
 from prefdesk.reporting.render.document import Block, Document, Section
 from prefdesk.reporting.report import build_report
 from prefdesk.reporting.sections.annotators import Card
-from prefdesk.reporting.sections.slices import GROUPINGS, slice_names
+from prefdesk.reporting.sections.slices import GROUPINGS
 from prefdesk.reporting.warnings import Finding
 from prefdesk.study.lookup import delivery_name
+from prefdesk.study.tables.slices import slice_names
 from prefdesk.wording import counted, excerpt
 
 if TYPE_CHECKING:
@@ -39,9 +40,9 @@ _TONES = {"problem": "bad", "warning": "warning", "note": "plain"}
 def _document(bench: Bench, delivery: str, by: str) -> tuple[Document, list[Card]]:
     def make() -> tuple[Document, list[Card]]:
         if delivery:
-            found = acceptance(bench.evidence, delivery)
+            found = acceptance(bench.sample, delivery)
             return acceptance_document(found), found.annotators
-        report = build_report(bench.evidence, [by] if by else [])
+        report = build_report(bench.sample, [by] if by else [])
         return report_document(report, bool(by)), report.annotators
 
     return bench.keep((Document, delivery, by), make)
@@ -80,7 +81,7 @@ class QualityPage(Page):
             names = [
                 delivery_name(bench.study, id_) for id_ in deliveries.all if id_ not in deliveries.replaced
             ]
-            return names, [*slice_names(bench.evidence), *GROUPINGS]
+            return names, [*slice_names(bench.sample.tables), *GROUPINGS]
 
         self._by.setVisible(not self._of.value)
         self.read("choices", choices, lambda found: self._offer(*found))

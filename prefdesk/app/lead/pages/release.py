@@ -125,7 +125,7 @@ class ReleasePage(Page):
             forms = [rubric.form for rubric in bench.study.rubrics.values()]
             boxes = {box.key: box.label for each in forms for box in each.checkboxes}
             return (
-                bench.catalogue.slices,
+                bench.item_list.slices,
                 boxes,
                 {one.key: one.label for each in forms for one in each.ratings},
             )

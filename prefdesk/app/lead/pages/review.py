@@ -20,7 +20,7 @@ from prefdesk.app.lead.worker import Bench
 from prefdesk.app.widgets import checkbox, label, row, set_tooltip
 from prefdesk.records.base import Id
 from prefdesk.records.decisions import Cause
-from prefdesk.reporting.review import FIGURES, ReviewItem, review_queue
+from prefdesk.reporting.review import FIGURES, ReviewItem, review_items, review_queue
 from prefdesk.study.cases import Case, case_of
 from prefdesk.study.gold import adjudicate
 
@@ -90,7 +90,7 @@ class ReviewPage(Page):
     def load(self) -> None:
         self.read(
             "queue",
-            lambda bench: bench.keep(review_queue, lambda: review_queue(bench.evidence)),
+            lambda bench: bench.keep(review_queue, lambda: review_items(review_queue(bench.sample))),
             self._take_queue,
         )
 

@@ -72,7 +72,9 @@ class RoundsPage(Page):
         def standing(bench: Bench) -> tuple[list[Workload], list[tuple[str, str]]]:
             here = {each.round for each in passes_here(bench.study)}
 
-            return [load for load in workloads(bench.study) if load.round not in here], bench.catalogue.slices
+            return [
+                load for load in workloads(bench.sample.tables) if load.round not in here
+            ], bench.item_list.slices
 
         self.read("rounds", standing, lambda found: self._show(*found))
 

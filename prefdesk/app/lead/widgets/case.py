@@ -16,7 +16,7 @@ from prefdesk.app.widgets import LabelRole, Part, card, column
 from prefdesk.judging.draft import LETTERS
 from prefdesk.records.rubric import Form, Rationale
 from prefdesk.records.verdict import Verdict
-from prefdesk.study.cases import Answer, Case
+from prefdesk.study.cases import Case, CaseAnswer
 from prefdesk.wording import excerpt
 
 SIDE_WIDTH, MOST_ANSWERS, LONGEST_NOTE = 300, 30, 2000
@@ -126,7 +126,7 @@ def _rest(case: Case) -> Part:
     )
 
 
-def _answer(case: Case, answer: Answer, named: bool) -> Part:
+def _answer(case: Case, answer: CaseAnswer, named: bool) -> Part:
     marked = [
         f"{LETTERS[span.response]}: {span.label} “{excerpt(turn.content[span.start : span.end], 80)}”"
         for span in answer.spans

@@ -1,15 +1,20 @@
-"""Nameless copies: texts without an assistant's name or a provider's tool-call ids, which tell the model."""
+"""Items that are made from others so that they can be asked or ruled on: pieces, and nameless copies.
+
+A copy lacks an assistant's name and a provider's tool-call ids, which tell the model. The tables fold both
+back.
+"""
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from prefdesk.records.base import Id
-from prefdesk.records.types import Judgment, Message, Prompt, Response
-from prefdesk.records.verdict import Order, to_item_order
+from prefdesk.records.base import Id, Record
+from prefdesk.records.codec import record_id
+from prefdesk.records.types import Item, Judgment, Listing, Message, Prompt, Response, item_of
+from prefdesk.records.verdict import IN_ORDER, Order, to_item_order, to_places
 
 CALL_FIELDS = ("id", "type", "function", "name", "arguments")
 
@@ -22,17 +27,44 @@ class Origin(Struct, frozen=True, gc=False):
 
     def moved(self, judgment: Judgment) -> Judgment:
         """A judgment on a whole copy, as it reads on the original."""
-        picks = self.picks
-        return replace(
-            judgment,
-            item=self.item,
-            verdict=judgment.verdict.stored(picks),
-            shown=tuple(picks[index] for index in judgment.shown),
-            checked=to_item_order(judgment.checked, picks),
-            ratings=to_item_order(judgment.ratings, picks),
-            spans=tuple(replace(span, response=picks[span.response]) for span in judgment.spans),
-            read_to_end=to_item_order(judgment.read_to_end, picks),
+        return replace(judgment.stored(self.picks), item=self.item)
+
+
+class Cut(NamedTuple):
+    """An item made from a source, the index there of each of its responses, and the records it takes."""
+
+    item: Item
+    picks: Order
+    records: list[Record]
+
+
+def cut_out(
+    source: Id,
+    whole: Item,
+    listings: Sequence[Listing],
+    picked: Order,
+    texts: Sequence[Prompt | Response] = (),
+) -> Cut:
+    """The `picked` responses as an item. `texts` are the source's nameless texts, if it needs those."""
+    prompt, *responses = map(record_id, texts) if texts else (whole.prompt, *whole.responses)
+    item, order = item_of(prompt, [responses[index] for index in picked])
+    picks, id_ = to_item_order(picked, order), record_id(item)
+    records: list[Record] = [texts[0], *(texts[1 + index] for index in picks), item] if texts else [item]
+    for listing in listings or [Listing(source, IN_ORDER[: len(responses)])]:
+        places = [str(place + 1) for place, index in enumerate(listing.order) if index in picks]
+        own = replace(
+            listing,
+            item=id_,
+            order=tuple(picks.index(index) for index in listing.order if index in picks),
+            source_id=listing.source_id and f"{listing.source_id}/{'-'.join(places)}",
+            generators=to_places(listing.generators, picks),
+            scores=to_places(listing.scores, picks),
+            details=to_places(listing.details, picks),
+            parent=source,
+            picks=picks if texts else (),
         )
+        records.append(own)
+    return Cut(item, picks, records)
 
 
 def nameless(prompt: Prompt, responses: Sequence[Response]) -> tuple[Prompt, list[Response]]:

@@ -1,0 +1,109 @@
+"""Records as columns, block by block, with large blocks kept in the user's cache folder.
+
+A block is named by a hash of its stored bytes, so a damaged, erased or new row simply misses.
+"""
+
+import io
+import shutil
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, NamedTuple
+from zlib import crc32
+
+import polars as pl
+from platformdirs import user_cache_path
+
+from prefdesk.pack.file import CHUNK_ROWS, Pack, Row
+from prefdesk.progress import Progress
+from prefdesk.records.base import Record
+from prefdesk.version import VERSION
+
+BLOCK_CHUNKS, BLOCK_BYTES = 16, 16 * 2**20
+# A smaller block is decoded as fast as a file is opened.
+SMALLEST_KEPT_BYTES = 128 * 2**10
+MOST_KEPT_BYTES = 2 * 2**30
+
+
+class Layout(NamedTuple):
+    """How one kind of record becomes columns, none of which may hold users' text.
+
+    `columns` gets each record's seq, id and content. Raise `revision` when it comes to give other values.
+    """
+
+    record: type[Record]
+    columns: Callable[[Sequence[int], Sequence[bytes], Sequence[Any]], pl.DataFrame]
+    chunk_rows: int = CHUNK_ROWS
+    revision: int = 1
+
+    def decode(self, pack: Pack, rows: list[Row]) -> pl.DataFrame:
+        records = [record for _, record in pack.decoded(rows, self.record)]
+        kept = rows if len(records) == len(rows) else [row for row in rows if row[2] is not None]
+        return self.columns([row[0] for row in kept], [row[1] for row in kept], records)
+
+
+def read_columns(pack: Pack, layout: Layout, progress: Progress) -> pl.DataFrame:
+    """Every record of a kind that has not been erased, in stored order."""
+    frames, done = [empty := layout.decode(pack, [])], 0
+    kind, salt = layout.record.kind, f"{VERSION} {layout.revision} {empty.schema}"
+    for name, size, chunks in _blocks(pack, layout, salt):
+        progress(f"Reading {kind.replace('_', ' ')}s", done, pack.seal.counts.get(kind, 0))
+        done += sum(map(len, chunks))
+        frame = _load(name) if size >= SMALLEST_KEPT_BYTES else None
+        if frame is None:
+            frame = pl.concat([layout.decode(pack, chunk) for chunk in chunks], rechunk=True)
+            if size >= SMALLEST_KEPT_BYTES:
+                _keep(name, frame)
+        frames.append(frame)
+    return pl.concat(frames, rechunk=True)
+
+
+def purge_cache() -> None:
+    """A block holds no text, but it does hold lengths and hashes of texts."""
+    shutil.rmtree(_folder(), ignore_errors=True)
+
+
+def _blocks(pack: Pack, layout: Layout, salt: str) -> Iterator[tuple[str, int, list[list[Row]]]]:
+    """Each block's name, its size in bytes, and its rows."""
+    name, size, chunks = sha256(salt.encode()), 0, []
+    for chunk in pack.chunks(layout.record.kind, layout.chunk_rows):
+        seqs, ids, bodies = zip(*chunk, strict=True)
+        stored = b"\0".join([body or b"" for body in bodies] if None in bodies else bodies)
+        for part in (array("q", seqs), b"".join(ids), stored):
+            name.update(part)
+        size += len(stored)
+        chunks.append(chunk)
+        if len(chunks) == BLOCK_CHUNKS or size >= BLOCK_BYTES:
+            yield f"{layout.record.kind}-{name.hexdigest()}", size, chunks
+            name, size, chunks = sha256(salt.encode()), 0, []
+    if chunks:
+        yield f"{layout.record.kind}-{name.hexdigest()}", size, chunks
+
+
+def _folder() -> Path:
+    return user_cache_path("prefdesk", appauthor=False) / "columns"
+
+
+def _load(name: str) -> pl.DataFrame | None:
+    with suppress(OSError), (path := _folder() / name).open("rb") as file:
+        checksum, data = file.read(4), file.read()
+        # Nothing else would notice a flipped bit, or a file that is still being written.
+        if data and crc32(data).to_bytes(4) == checksum:
+            path.touch()
+            return pl.read_ipc(data)
+    return None
+
+
+def _keep(name: str, frame: pl.DataFrame) -> None:
+    frame.write_ipc(buffer := io.BytesIO())
+    with suppress(OSError):
+        (folder := _folder()).mkdir(mode=0o700, parents=True, exist_ok=True)
+        (folder / name).write_bytes(crc32(buffer.getbuffer()).to_bytes(4) + buffer.getbuffer())
+        room = MOST_KEPT_BYTES
+        for status, path in sorted(
+            ((each.stat(), each) for each in folder.iterdir()), key=lambda e: -e[0].st_mtime
+        ):
+            if (room := room - status.st_size) < 0:
+                path.unlink()

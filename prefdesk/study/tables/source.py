@@ -1,0 +1,111 @@
+"""Where the tables get their records: the whole pack, or only what bears on a few items."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+import polars as pl
+
+from prefdesk.pack.file import Row
+from prefdesk.progress import Progress, silent
+from prefdesk.records.base import Id
+from prefdesk.records.types import Item, Judgment, Listing
+from prefdesk.study.study import Study
+from prefdesk.study.tables.cache import Layout, read_columns
+from prefdesk.study.tables.stored import DELIVERED, keys
+
+
+class Source:
+    """A study's records as columns. It reads them afresh each time, and the tables keep what they make."""
+
+    def __init__(self, study: Study, about: Collection[Id] | None = None) -> None:
+        self.study = study
+        self.progress: Progress = silent
+        self._rows = {} if about is None else _rows_about(study, about)
+
+    def read(self, layout: Layout) -> pl.DataFrame:
+        if (rows := self._rows.get(layout.record.kind)) is not None:
+            return layout.decode(self.study.pack, rows)
+        return read_columns(self.study.pack, layout, self.progress)
+
+    def delivered(self, column: str, among: pl.Series) -> pl.DataFrame:
+        """Each mention of these listings or judgments, with its `delivery`, in order of arrival."""
+        deliveries = self.study.deliveries
+        parts = [
+            (number, part, id_ in deliveries.replaced)
+            for number, (id_, delivery) in enumerate(deliveries.all.items())
+            for part in delivery.parts
+        ]
+        owners = pl.DataFrame(
+            parts, {"delivery": pl.Int64, "part": pl.String, "replaced": pl.Boolean}, orient="row"
+        )
+        wanted = pl.col(column).is_in(among.implode()) if self._rows else pl.col(column).is_not_null()
+        mentions = self.read(DELIVERED).filter(wanted)
+        owners = owners.with_columns(part=keys(owners["part"]))
+        return mentions.join(owners, on="part", maintain_order="right_left").drop("part")
+
+    def taken_back(self, column: str, among: pl.Series) -> pl.Series:
+        """For each of these listings or judgments, whether only replaced deliveries brought it."""
+        if not self.study.deliveries.replaced:
+            return pl.repeat(False, len(among), dtype=pl.Boolean, eager=True)
+        mentions = self.delivered(column, among).group_by(column).agg(pl.col("replaced").all())
+        return among.is_in(mentions.filter("replaced")[column].implode())
+
+    def rows_of(self, wanted: pl.Series, known: pl.Series, what: str) -> pl.Series:
+        """Where each wanted key stands among the known ones. A key that is not there means a damaged pack."""
+        found = lookup(wanted, known)
+        if found.null_count():
+            raise self.study.pack.damaged(f"{what} is missing")
+        return found
+
+    @cached_property
+    def erased(self) -> pl.Series:
+        return keys(self.study.rulings.erased)
+
+
+def lookup(wanted: pl.Series, known: pl.Series) -> pl.Series:
+    """Where each wanted value stands among the known ones, which are distinct; null where it does not."""
+    rows = pl.DataFrame({"value": known, "row": row_numbers(len(known))})
+    return (
+        wanted.alias("value")
+        .to_frame()
+        .join(rows, on="value", how="left", maintain_order="left")["row"]
+        .rechunk()
+    )
+
+
+def count_values(column: pl.Series, order: Sequence[str] = ()) -> dict[str, int]:
+    """How often each value occurs, nulls aside: in the order given, or else sorted."""
+    counts = dict(column.drop_nulls().rename("value").value_counts().iter_rows())
+    return {value: counts[value] for value in order or sorted(counts) if value in counts}
+
+
+def row_numbers(count: int) -> pl.Series:
+    return pl.int_range(count, dtype=pl.Int64, eager=True)
+
+
+def numbered(frame: pl.DataFrame, name: str) -> pl.DataFrame:
+    return frame.select(pl.int_range(pl.len(), dtype=pl.Int64).alias(name), pl.all()).rechunk()
+
+
+def _rows_about(study: Study, items: Collection[Id]) -> dict[str, list[Row]]:
+    """The items, listings and judgments of some items, and of those that are cut from or overlap them."""
+    pack, family = study.pack, set(items)
+    own = pack.get_many(items, Item).values()
+    for id_, other in pack.decoded(
+        pack.rows_where(Item.kind, {each.prompt for each in own}, always="prompt"), Item
+    ):
+        if any(
+            other.prompt == each.prompt and len({*other.responses} & {*each.responses}) > 1 for each in own
+        ):
+            family.add(id_)
+    while True:
+        rows = pack.rows_where(Listing.kind, family, always="item", maybe="parent")
+        linked = {id_ for _, each in pack.decoded(rows, Listing) for id_ in (each.item, each.parent) if id_}
+        if linked <= family:
+            break
+        family |= linked
+    return {
+        Item.kind: pack.rows(family),
+        Listing.kind: rows,
+        Judgment.kind: pack.rows_where(Judgment.kind, family, always="item"),
+    }
