@@ -18,15 +18,15 @@ from prefdesk.cli.output import (
     suggest,
 )
 from prefdesk.cli.parsing import together, typed_pairs
-from prefdesk.release.options import (
+from prefdesk.options.exports import (
     FORMAT_NAMES,
     UNSPLIT,
     Container,
     Decider,
+    ExportOptions,
     Extra,
     FormatName,
     Keepable,
-    Options,
     Pairing,
 )
 from prefdesk.wording import counted
@@ -146,8 +146,10 @@ release_options = together(
 )
 
 
-def options_from(format_name: FormatName, **given: Any) -> Options:
-    return Options(format=format_name, **{name: value for name, value in given.items() if value is not None})
+def options_from(format_name: FormatName, **given: Any) -> ExportOptions:
+    return ExportOptions(
+        format=format_name, **{name: value for name, value in given.items() if value is not None}
+    )
 
 
 def say_counts(counts: "Counts") -> None:

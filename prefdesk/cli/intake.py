@@ -10,8 +10,8 @@ from prefdesk.cli.parsing import together, typed_pairs
 
 if TYPE_CHECKING:
     from prefdesk.intake.item_preview import Glimpse
-    from prefdesk.intake.options import Options
     from prefdesk.intake.outcomes import ImportedTable, Intake
+    from prefdesk.options.imports import ImportOptions
     from prefdesk.study.merge import MergedPack
 
 
@@ -66,11 +66,11 @@ _delivery_options = together(
 )
 
 
-def options_from(**given: Any) -> "Options":
-    """The options that `table_options` collects, and any others of `Options`."""
-    from prefdesk.intake.options import Options
+def options_from(**given: Any) -> "ImportOptions":
+    """The options that `table_options` collects, and any others of `ImportOptions`."""
+    from prefdesk.options.imports import ImportOptions
 
-    return Options(**{name: value for name, value in given.items() if value is not None})
+    return ImportOptions(**{name: value for name, value in given.items() if value is not None})
 
 
 @click.command("import")
@@ -97,7 +97,7 @@ def merge(deliveries: tuple[str, ...], pack: Path, as_json: bool, **given: Any) 
 
 
 def _run(
-    sources: tuple[str, ...], pack: Path, options: "Options", as_json: bool, *, each_alone: bool
+    sources: tuple[str, ...], pack: Path, options: "ImportOptions", as_json: bool, *, each_alone: bool
 ) -> None:
     from prefdesk.intake.importing import take_in
     from prefdesk.study.study import Study

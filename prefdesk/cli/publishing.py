@@ -17,7 +17,7 @@ from prefdesk.cli.output import (
     say_table,
     suggest,
 )
-from prefdesk.release.options import FORMAT_NAMES, FormatName
+from prefdesk.options.exports import FORMAT_NAMES, FormatName
 from prefdesk.wording import counted, listed
 
 if TYPE_CHECKING:

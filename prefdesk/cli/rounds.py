@@ -21,8 +21,8 @@ from prefdesk.cli.output import (
 from prefdesk.cli.parsing import typed_pairs
 
 if TYPE_CHECKING:
+    from prefdesk.options.rounds import Aim, Container, Request
     from prefdesk.rounds.issuing import Issued
-    from prefdesk.rounds.request import Aim, Container, Request
     from prefdesk.rounds.round import Round
 
 # The option that chooses each aim, and the options that mean nothing without it.
@@ -131,7 +131,7 @@ def assign(
 
 
 def _request(given: dict[str, Any]) -> "Request":
-    from prefdesk.rounds.request import Request
+    from prefdesk.options.rounds import Request
 
     flags = {param.name: param.opts[0] for param in assign.params}
     chosen = [flag for flag in AIMS if given.pop(flag, False)]

@@ -11,6 +11,7 @@ from prefdesk.demo.panel import PANEL, answer_pack
 from prefdesk.errors import InputError
 from prefdesk.files import StrPath, written_beside
 from prefdesk.intake.importing import take_in
+from prefdesk.options.rounds import Request
 from prefdesk.progress import Progress, silent
 from prefdesk.records.decisions import Gold
 from prefdesk.records.types import annotator_named
@@ -18,7 +19,6 @@ from prefdesk.records.verdict import Verdict
 from prefdesk.release.export import export
 from prefdesk.rounds.issuing import issue_round, record_round, rewrite_round
 from prefdesk.rounds.planning import plan_round
-from prefdesk.rounds.request import Request
 from prefdesk.study.deciding import decide
 from prefdesk.study.item_lookup import find_item
 from prefdesk.study.rubrics import current_rubric

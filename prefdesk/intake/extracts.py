@@ -10,7 +10,6 @@ from prefdesk.files import StrPath
 from prefdesk.intake.mapping.columns import bare
 from prefdesk.intake.mapping.fields import TEXT_FIELDS
 from prefdesk.intake.mapping.guesses import GOLD_COLUMNS, LABEL_FIELDS
-from prefdesk.intake.options import Options
 from prefdesk.intake.parse.comparisons import Comparison, ComparisonReader, Slices, Subject
 from prefdesk.intake.parse.generations import opening_and_follow_ups
 from prefdesk.intake.parse.problems import Problem, RowError
@@ -19,6 +18,7 @@ from prefdesk.intake.parse.votes import Vote
 from prefdesk.intake.passes import row_reader
 from prefdesk.intake.read.cells import Row
 from prefdesk.intake.read.sources import table_of
+from prefdesk.options.imports import ImportOptions
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id, Record
 from prefdesk.records.codec import Encoded
@@ -66,9 +66,11 @@ class Answers(Struct, frozen=True):
     skipped: Sequence[Problem]
 
 
-def read_prompts(source: StrPath, options: Options | None = None, progress: Progress = silent) -> Prompts:
+def read_prompts(
+    source: StrPath, options: ImportOptions | None = None, progress: Progress = silent
+) -> Prompts:
     """The prompts of a file in any layout, row by row. Its responses and labels are passed over."""
-    options = options or Options()
+    options = options or ImportOptions()
     table = table_of(source, options, progress)
     table.scan()
     reading = Reading(table, options)
@@ -94,10 +96,10 @@ def read_prompts(source: StrPath, options: Options | None = None, progress: Prog
 
 
 def read_answers(
-    study: Study, source: StrPath, options: Options | None = None, progress: Progress = silent
+    study: Study, source: StrPath, options: ImportOptions | None = None, progress: Progress = silent
 ) -> Answers:
     """The known answers in a file of any layout: its references, or else the labels that agree."""
-    options = options or Options()
+    options = options or ImportOptions()
     table = table_of(source, options, progress)
     table.scan()
     named = [column for column in table.columns if bare(column) in GOLD_COLUMNS]

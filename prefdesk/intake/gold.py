@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from prefdesk.files import StrPath
 from prefdesk.intake.extracts import read_answers
-from prefdesk.intake.options import Options
+from prefdesk.options.imports import ImportOptions
 from prefdesk.progress import Progress, silent
 from prefdesk.study.gold import GoldMarked, mark_gold
 from prefdesk.study.study import Study
@@ -13,7 +13,7 @@ from prefdesk.study.study import Study
 def gold_from_file(
     study: Study,
     file: StrPath,
-    options: Options | None = None,
+    options: ImportOptions | None = None,
     *,
     reason: str = "",
     who: str = "",

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from prefdesk.errors import InputError
 from prefdesk.files import StrPath, written_beside
 from prefdesk.intake.mapping.saved_mapping import habits_of
-from prefdesk.intake.options import Options
 from prefdesk.intake.outcomes import ImportedTable, Intake
 from prefdesk.intake.parse.generations import Generation
 from prefdesk.intake.parse.problems import BadRowsError, RowError
@@ -16,6 +15,7 @@ from prefdesk.intake.parse.rows import LateColumnError, Reading
 from prefdesk.intake.passes import deliver_generations, deliver_rows, read_generations
 from prefdesk.intake.read.cells import text_of
 from prefdesk.intake.read.sources import is_pack, table_of
+from prefdesk.options.imports import ImportOptions
 from prefdesk.progress import Progress, silent
 from prefdesk.records.types import Item
 from prefdesk.study.merge import merge_packs
@@ -37,7 +37,7 @@ class _NothingStaysError(Exception):
 def take_in(
     study: Study,
     sources: Sequence[StrPath],
-    options: Options | None = None,
+    options: ImportOptions | None = None,
     *,
     each_alone: bool = False,
     progress: Progress = silent,
@@ -46,14 +46,14 @@ def take_in(
 
     A refused file raises and nothing enters. With `each_alone` the others enter, and its outcome says why.
     """
-    options = options or Options()
+    options = options or ImportOptions()
     _check(options, sources)
     created = not study.pack.horizon
     packs = [source for source in sources if is_pack(source)]
     others = [source for source in sources if source not in packs]
     adopting = {"adopt": options.adopt, "with_decisions": options.with_decisions}
     # Where packs are all that changes, they are checked before the write lock is taken.
-    only_packs = each_alone and not others and options == Options(adopt=options.adopt)
+    only_packs = each_alone and not others and options == ImportOptions(adopt=options.adopt)
     with suppress(_NothingStaysError), nullcontext() if only_packs else study.attempt():
         merged = merge_packs(study, packs, **adopting, progress=progress)
         if not each_alone and (refusals := [each.refused for each in merged if each.refused]):
@@ -75,7 +75,7 @@ def take_in(
     return intake
 
 
-def _check(options: Options, sources: Sequence[StrPath]) -> None:
+def _check(options: ImportOptions, sources: Sequence[StrPath]) -> None:
     if (options.replace or options.withdraw_missing) and options.keep_both:
         raise InputError("--replace and --keep-both are opposite answers. Give one.")
     if options.rubric:
@@ -84,7 +84,7 @@ def _check(options: Options, sources: Sequence[StrPath]) -> None:
         raise InputError("A name or a price belongs to one delivery. Bring that file in by itself.")
 
 
-def _describe(study: Study, intake: Intake, options: Options) -> None:
+def _describe(study: Study, intake: Intake, options: ImportOptions) -> None:
     """A file that answers several assignments is several deliveries, which share its price by size."""
     if not options.name and options.price is None:
         return
@@ -112,7 +112,12 @@ class _Tables:
     """Takes tables with texts first, so that labels find their items whatever the order of the files."""
 
     def __init__(
-        self, study: Study, sources: Sequence[StrPath], options: Options, each_alone: bool, progress: Progress
+        self,
+        study: Study,
+        sources: Sequence[StrPath],
+        options: ImportOptions,
+        each_alone: bool,
+        progress: Progress,
     ) -> None:
         self._study, self._sources, self._options = study, sources, options
         self._each_alone, self._progress = each_alone, progress

@@ -14,7 +14,6 @@ from prefdesk.intake.mapping.columns import EACH
 from prefdesk.intake.mapping.fields import Mapping
 from prefdesk.intake.mapping.guesses import LABEL_FIELDS
 from prefdesk.intake.mapping.saved_mapping import habits_of
-from prefdesk.intake.options import Options
 from prefdesk.intake.parse.comparisons import ComparisonReader
 from prefdesk.intake.parse.labels import label_text
 from prefdesk.intake.parse.problems import Problem, RowError
@@ -22,6 +21,7 @@ from prefdesk.intake.parse.rows import Reading
 from prefdesk.intake.passes import row_reader
 from prefdesk.intake.read.cells import Row
 from prefdesk.intake.read.sources import table_of
+from prefdesk.options.imports import ImportOptions
 from prefdesk.progress import Progress, silent
 from prefdesk.study.study import Study
 
@@ -55,10 +55,13 @@ class Preview(Struct, frozen=True):
 
 
 def preview(
-    source: StrPath, options: Options | None = None, study: Study | None = None, progress: Progress = silent
+    source: StrPath,
+    options: ImportOptions | None = None,
+    study: Study | None = None,
+    progress: Progress = silent,
 ) -> Preview:
     """Read every row. Raises only if the file cannot be opened. Labels without texts need the `study`."""
-    options = options or Options()
+    options = options or ImportOptions()
     table = table_of(source, options, progress)
     table.scan()
     found = Preview(table.name, table.container, table.encoding, table.columns)

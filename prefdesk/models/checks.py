@@ -17,6 +17,7 @@ from prefdesk.intake.sheets import shown_text
 from prefdesk.models.questions import judge_named, latest_judgments, questions_for, records_of, with_texts
 from prefdesk.models.rules import Rule, rule_of, rules_in, without_thinking
 from prefdesk.models.store import listed_details
+from prefdesk.options.rounds import Slices
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id, Record
 from prefdesk.records.codec import canonical, record_id, short
@@ -25,7 +26,6 @@ from prefdesk.records.types import Judgment, Note, Prompt, Response, Sitting
 from prefdesk.records.verdict import Verdict, sign, to_places
 from prefdesk.records.words import letter
 from prefdesk.rounds.questions import Question
-from prefdesk.rounds.request import Slices
 from prefdesk.study.rubrics import current_rubric
 from prefdesk.study.study import Study
 from prefdesk.wording import listed

@@ -13,6 +13,7 @@ from prefdesk.models.calls import DEFAULT_LIMITS, Call, Limits, Spent, make_call
 from prefdesk.models.endpoint import TRUNCATED, Endpoint, EndpointError, Reply, decoding_text, request_body
 from prefdesk.models.judge_prompt import FRAME, INSTRUCTIONS, Case
 from prefdesk.models.questions import judge_named, latest_judgments, questions_for, records_of, with_texts
+from prefdesk.options.rounds import Slices
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Record
 from prefdesk.records.codec import canonical, record_id
@@ -20,7 +21,6 @@ from prefdesk.records.rubric import Form
 from prefdesk.records.types import Generator, Judgment, Note, Sitting
 from prefdesk.records.verdict import Order, Verdict, sign, to_places
 from prefdesk.rounds.questions import Question
-from prefdesk.rounds.request import Slices
 from prefdesk.study.rubrics import current_rubric
 from prefdesk.study.study import Study
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from prefdesk.options.rounds import Slices
 from prefdesk.progress import Progress
 from prefdesk.records.base import Id, Key, Record
 from prefdesk.records.codec import short
@@ -10,7 +11,6 @@ from prefdesk.records.rubric import Form
 from prefdesk.records.types import Annotator, Judgment, Prompt, Response, annotator_named
 from prefdesk.records.verdict import Order, to_places
 from prefdesk.rounds.questions import Question, askable, derived_listings
-from prefdesk.rounds.request import Slices
 from prefdesk.rounds.slices import slice_test
 from prefdesk.study.study import Study
 

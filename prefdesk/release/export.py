@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from prefdesk.errors import InputError
 from prefdesk.files import StrPath, written_beside
+from prefdesk.options.exports import STRING_FORMATS, UNSPLIT, Container, ExportOptions
 from prefdesk.progress import Progress, silent
 from prefdesk.release.destination import hashes_in, require_replaceable, staged
 from prefdesk.release.formats.catalog import FORMATS, llamafactory_entries
 from prefdesk.release.formats.messages import json_text
 from prefdesk.release.formats.writers import DataFile, require_fit, write_split, write_splits
 from prefdesk.release.history import record_release, released_hashes
-from prefdesk.release.options import STRING_FORMATS, UNSPLIT, Container, Options
 from prefdesk.release.select.counts import Counts
 from prefdesk.release.select.selection import Selection, Selector
 from prefdesk.study.study import Study
@@ -43,7 +43,7 @@ class Exported(msgspec.Struct, frozen=True):
 def export(
     study: Study,
     out: StrPath,
-    options: Options | None = None,
+    options: ExportOptions | None = None,
     *,
     container: Container | None = None,
     overwrite: bool = False,
@@ -51,7 +51,7 @@ def export(
     progress: Progress = silent,
 ) -> Exported:
     """Write a release and record it in the pack. A name that ends in a container's suffix is one file."""
-    options, container, is_file = fitted_to(out, options or Options(), container)
+    options, container, is_file = fitted_to(out, options or ExportOptions(), container)
     selection = Selector(study, progress).select(options)
     selection.require_releasable()
     planned = Exported(
@@ -74,8 +74,8 @@ def export(
 
 
 def fitted_to(
-    out: StrPath, options: Options, container: Container | None = None
-) -> tuple[Options, Container, bool]:
+    out: StrPath, options: ExportOptions, container: Container | None = None
+) -> tuple[ExportOptions, Container, bool]:
     """The options that an export to `out` really uses, its container, and whether it is one file."""
     options, path = options.checked(), Path(out)
     if os.fspath(out) in ("", "-"):
@@ -92,7 +92,7 @@ def fitted_to(
             raise InputError(
                 f"{path} ends in {suffix}, but {container} was asked for. Change one of the two."
             )
-        if options.by_source or options.resplit or options.shares not in (None, Options().shares):
+        if options.by_source or options.resplit or options.shares not in (None, ExportOptions().shares):
             raise InputError(f"{path} is one file, which has no splits. Name a folder to get them.")
         options, container = replace(options, shares=None), _SUFFIXES[suffix]
     container = container or FORMATS[options.format].containers[0]

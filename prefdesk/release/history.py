@@ -7,11 +7,11 @@ import msgspec
 from msgspec.structs import replace
 
 from prefdesk.errors import DamagedPackError, PackError
+from prefdesk.options.exports import SPLITS, UNSPLIT
 from prefdesk.records.base import Id
 from prefdesk.records.codec import canonical, record_id
 from prefdesk.records.parts import in_parts
 from prefdesk.records.types import Release, ReleasePart
-from prefdesk.release.options import SPLITS, UNSPLIT
 from prefdesk.study.study import Study
 from prefdesk.version import VERSION
 

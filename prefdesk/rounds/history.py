@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from prefdesk.records.base import Id, Key
 from prefdesk.records.types import Purpose
 from prefdesk.records.verdict import Order
-from prefdesk.rounds.request import barred_people
+from prefdesk.rounds.people import barred_people
 from prefdesk.study.study import Study
 
 # Assignment labels. The annotator can read these, so none may speak of gold or of a disagreement.

@@ -10,13 +10,14 @@ from msgspec import Struct
 
 from prefdesk.errors import InputError, PackError, PrefdeskError
 from prefdesk.files import StrPath, written_beside
+from prefdesk.options.rounds import Container
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id
 from prefdesk.records.types import Plan, folded
 from prefdesk.rounds.blinded import write_blinded_pack
 from prefdesk.rounds.history import HERE
+from prefdesk.rounds.people import barred_people
 from prefdesk.rounds.questions import unusable_items
-from prefdesk.rounds.request import Container, barred_people
 from prefdesk.rounds.round import Round
 from prefdesk.rounds.sheets import Sheet, sheet_guideline
 from prefdesk.study.lookup import find_annotator

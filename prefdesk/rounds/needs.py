@@ -8,11 +8,11 @@ from math import ceil
 from msgspec import Struct
 from msgspec.structs import replace
 
+from prefdesk.options.rounds import DEFAULT_OVERLAP, Aim, Request
 from prefdesk.records.base import Id, Key
 from prefdesk.records.types import Purpose
 from prefdesk.rounds.history import Past
 from prefdesk.rounds.questions import Question
-from prefdesk.rounds.request import DEFAULT_OVERLAP, Aim, Request
 from prefdesk.study.lookup import find_annotator
 from prefdesk.study.study import Study
 

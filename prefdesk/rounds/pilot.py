@@ -3,13 +3,14 @@
 from random import Random
 
 from prefdesk.errors import InputError
+from prefdesk.options.rounds import Request, Slices
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id
 from prefdesk.rounds.history import HERE
 from prefdesk.rounds.mixing import swapped
+from prefdesk.rounds.people import people_named
 from prefdesk.rounds.planning import fresh_seed, next_round, plan_round
 from prefdesk.rounds.questions import unusable_items
-from prefdesk.rounds.request import Request, Slices, people_named
 from prefdesk.rounds.round import Round, load_of
 from prefdesk.rounds.sides import Showing
 from prefdesk.study.rubrics import current_rubric

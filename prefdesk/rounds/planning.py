@@ -8,6 +8,7 @@ from random import Random
 from msgspec.structs import replace
 
 from prefdesk.errors import InputError
+from prefdesk.options.rounds import DEFAULT_GOLD_PERCENT, Request
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id, Key, Record
 from prefdesk.records.decisions import Gold
@@ -16,8 +17,8 @@ from prefdesk.rounds.dealing import Seats, deal
 from prefdesk.rounds.history import HERE, REISSUE, History
 from prefdesk.rounds.mixing import extra_tasks, in_task_order, winner_first
 from prefdesk.rounds.needs import ASSIGNED, ENOUGH_VOTES, Candidate, Demand, Need, Outcome, within_reach
+from prefdesk.rounds.people import people_named
 from prefdesk.rounds.questions import Question, askable, derived_listings
-from prefdesk.rounds.request import DEFAULT_GOLD_PERCENT, Request, people_named
 from prefdesk.rounds.round import Round, load_of
 from prefdesk.rounds.sides import Showing, choose_sides
 from prefdesk.rounds.slices import slice_test

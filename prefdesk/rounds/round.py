@@ -5,11 +5,11 @@ from hashlib import blake2b
 
 from msgspec import Struct
 
+from prefdesk.options.rounds import Container
 from prefdesk.records.base import Id, Record
 from prefdesk.records.codec import Encoded
 from prefdesk.records.parts import assignment_records
 from prefdesk.records.types import Annotator, Plan, Purpose, Task
-from prefdesk.rounds.request import Container
 from prefdesk.rounds.sides import Showing
 
 

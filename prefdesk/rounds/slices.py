@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from prefdesk.errors import InputError
+from prefdesk.options.rounds import Slices
 from prefdesk.records.base import Id
 from prefdesk.records.types import folded
-from prefdesk.rounds.request import Slices
 from prefdesk.study.study import Study
 from prefdesk.wording import listed
 

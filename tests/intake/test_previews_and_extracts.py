@@ -2,8 +2,8 @@ import pytest
 
 from prefdesk.errors import InputError
 from prefdesk.intake.extracts import read_answers, read_prompts
-from prefdesk.intake.options import Options
 from prefdesk.intake.previews import Label, preview
+from prefdesk.options.imports import ImportOptions
 from prefdesk.records.types import Message
 from prefdesk.study.study import Study
 from tests.support.tables import imported, pair, write
@@ -17,7 +17,7 @@ def test_a_preview_shows_items_and_labels_before_the_labels_have_meanings(tmp_pa
     assert (found.mapping["choice"], found.labels) == (["winner"], [Label("1", 1, ""), Label("2", 2, "")])
     assert [glimpse.responses for glimpse in found.first_items] == [["A1", "B1"], ["A2", "B2"]]
     assert "--values" in found.refusal
-    found = preview(file, Options(values="1=a,2=b"))
+    found = preview(file, ImportOptions(values="1=a,2=b"))
     assert [label.meaning for label in found.labels] == ["a better", "b better"]
     assert [(problem.row, problem.column) for problem in found.problems] == [(4, "prompt")]
     assert found.first_items[1].votes == [("anonymous", "b better")]
@@ -68,7 +68,7 @@ def test_answers_bring_the_items_that_the_pack_lacks(tmp_path, pack):
         ]
         assert winners == [f"B{n}" for n in range(6)]
         by_id = read_answers(
-            study, write(tmp_path / "ids.csv", [{"item": "q0", "truth": 1}]), Options(values="1=b")
+            study, write(tmp_path / "ids.csv", [{"item": "q0", "truth": 1}]), ImportOptions(values="1=b")
         )
         assert by_id.answers[0].verdict == found.answers[0].verdict
         with pytest.raises(InputError, match="another answer"):

@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from prefdesk.options.exports import ExportOptions
 from prefdesk.records.decisions import Adjudication, Exclusion, Gold
 from prefdesk.records.rubric import Checkbox
 from prefdesk.records.verdict import Verdict
 from prefdesk.release.formats.catalog import rows
-from prefdesk.release.options import Options
 from prefdesk.release.select.selection import Selector
 from prefdesk.study.rubrics import load_rubric
 from prefdesk.study.study import Study
@@ -210,10 +210,13 @@ def test_a_selector_previews_counts_without_writing_and_follows_the_study(lab):
     before = lab.pack.read_bytes()
     with Study.open(lab.pack, write=True) as study:
         selector = Selector(study)
-        assert [selector.select(Options(min_agreement=least)).counts.kept for least in (0.5, 0.9)] == [1, 0]
+        assert [selector.select(ExportOptions(min_agreement=least)).counts.kept for least in (0.5, 0.9)] == [
+            1,
+            0,
+        ]
         assert lab.pack.read_bytes() == before
         study.add([Exclusion(target=item, scope="item")])
-        assert selector.select(Options()).counts.left_out == {"excluded by the lead": 1}
+        assert selector.select(ExportOptions()).counts.left_out == {"excluded by the lead": 1}
 
 
 VOTES = st.lists(st.tuples(st.integers(-3, 3), st.integers(0, 4), st.integers(0, 4)), max_size=3)
@@ -238,7 +241,7 @@ def test_mirroring_every_input_changes_no_training_row(drawn, method):
                     lab.vote(item, strength * way, f"{domain}{who}", ratings=rated)
             with Study.open(lab.pack) as study:
                 selector = Selector(study)
-                selections = [selector.select(Options(method=method, **each)) for each in ways]
+                selections = [selector.select(ExportOptions(method=method, **each)) for each in ways]
                 exported.append([(list(rows(each)), each.items) for each in selections])
     assert exported[0] == exported[1]
     assert all(found for found, _ in exported[0])

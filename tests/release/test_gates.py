@@ -2,11 +2,11 @@ import random
 
 import pytest
 
+from prefdesk.options.exports import ExportOptions
 from prefdesk.records.codec import record_id
 from prefdesk.records.types import Judgment, Sitting, annotator_named
 from prefdesk.records.verdict import Verdict
 from prefdesk.release.history import record_release
-from prefdesk.release.options import Options
 from prefdesk.release.publish.gates import check_gates, gates_of
 from prefdesk.release.publish.scope import Scope
 from prefdesk.release.select.selection import Selector
@@ -51,7 +51,7 @@ def fill(study, pairs, judge=honest, *, padding=0, seed=0, **slices):
 
 
 def gate(study, key, **options):
-    scope = Scope([Selector(study).select(Options(**options))])
+    scope = Scope([Selector(study).select(ExportOptions(**options))])
     return next(each for each in gates_of(scope) if each.key == key)
 
 
@@ -137,7 +137,7 @@ def test_shortcuts_are_measured_on_the_rows_that_go_out(study):
 
 def test_one_conversation_in_two_released_splits_fails(study):
     fill(study, 20)
-    selection = Selector(study).select(Options())
+    selection = Selector(study).select(ExportOptions())
     record_release([selection], {})
     assert gate(study, "splits").status == "pass"
     for split in ("train", "test"):

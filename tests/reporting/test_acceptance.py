@@ -1,8 +1,8 @@
 import pytest
 
+from prefdesk.options.rounds import Request
 from prefdesk.rounds.issuing import issue_round
 from prefdesk.rounds.planning import plan_round
-from prefdesk.rounds.request import Request
 from prefdesk.study.study import Study
 from tests.reporting.studies import Vote, build, pairs, simulated
 from tests.support.commands import run, run_json

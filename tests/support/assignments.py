@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
+from prefdesk.options.rounds import Request
 from prefdesk.rounds.issuing import issue_round
 from prefdesk.rounds.planning import plan_round
-from prefdesk.rounds.request import Request
 from prefdesk.study.rubrics import load_rubric
 from prefdesk.study.study import Study
 from tests.support.commands import run_json

@@ -2,12 +2,12 @@
 
 from prefdesk.judging.desk import Desk
 from prefdesk.judging.work import Work
+from prefdesk.options.rounds import Request
 from prefdesk.records.codec import record_id
 from prefdesk.records.decisions import Gold
 from prefdesk.records.types import Judgment, Sitting, annotator_named
 from prefdesk.records.verdict import Verdict
 from prefdesk.rounds.planning import plan_round
-from prefdesk.rounds.request import Request
 from prefdesk.study.deciding import decide
 from prefdesk.study.item_lookup import find_item
 from prefdesk.study.merge import merge_packs

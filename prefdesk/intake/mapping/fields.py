@@ -14,12 +14,12 @@ from prefdesk.intake.mapping.guesses import LABEL_FIELDS, MARK, SLICE_FIELDS, VO
 from prefdesk.intake.mapping.layouts import Layout, field_names, first_column, known_names, layouts, recognise
 from prefdesk.intake.mapping.reshapes import reshaped
 from prefdesk.intake.mapping.saved_mapping import Habit, habit_of
-from prefdesk.intake.options import Options
 from prefdesk.intake.parse.labels import Labels, is_label, label_text, words_points
 from prefdesk.intake.parse.problems import RowError
 from prefdesk.intake.read.cells import Row, is_blank
 from prefdesk.intake.read.tables import Table
 from prefdesk.intake.sheets import RESPONSE_COLUMNS, TASK_KEY
+from prefdesk.options.imports import ImportOptions
 from prefdesk.records.types import Source
 from prefdesk.wording import listed, shell_line
 
@@ -69,7 +69,7 @@ class MappingError(InputError):
     """The columns do not say enough, and the lead must."""
 
 
-def mapping_of(table: Table, options: Options, habits: Sequence[Habit] = ()) -> Mapping:
+def mapping_of(table: Table, options: ImportOptions, habits: Sequence[Habit] = ()) -> Mapping:
     """The mapping that the first rows call for or, failing that, the whole table."""
     with suppress(MappingError):
         mapping = _mapping(table, options, habits)
@@ -105,7 +105,7 @@ def unknown_layout(table: Table, trouble: str) -> MappingError:
     )
 
 
-def _mapping(table: Table, options: Options, habits: Sequence[Habit]) -> Mapping:
+def _mapping(table: Table, options: ImportOptions, habits: Sequence[Habit]) -> Mapping:
     _require_rows(table)
     layout, rows, typed = _layout(table, options)
     shape = _shape(rows)
@@ -152,7 +152,7 @@ def _require_rows(table: Table) -> None:
         raise InputError(f"{table.name} has no rows.")
 
 
-def _layout(table: Table, options: Options) -> tuple[Layout, list[Row], Fields]:
+def _layout(table: Table, options: ImportOptions) -> tuple[Layout, list[Row], Fields]:
     """The layout that is recognised, unless the lead's own mapping contradicts it."""
     shape = _shape(table.sample)
     layout, rows = recognise([shape]), table.sample
@@ -189,7 +189,7 @@ def _preset_fields(layout: Layout, shape: Row) -> Fields:
     return {field: columns for field, columns in fields.items() if columns}
 
 
-def _typed_fields(table: Table, options: Options, rows: Sequence[Row], *, flattened: bool) -> Fields:
+def _typed_fields(table: Table, options: ImportOptions, rows: Sequence[Row], *, flattened: bool) -> Fields:
     fields: Fields = {}
     for typed, name in options.maps:
         field = _SINGLE.get(slice_name(typed), slice_name(typed))

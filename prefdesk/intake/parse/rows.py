@@ -10,12 +10,12 @@ from prefdesk.intake.mapping.fields import mapping_of, unknown_layout
 from prefdesk.intake.mapping.guesses import LABEL_FIELDS
 from prefdesk.intake.mapping.reshapes import reshaped
 from prefdesk.intake.mapping.saved_mapping import Habit
-from prefdesk.intake.options import Options
 from prefdesk.intake.parse.joins import UnknownIdError
 from prefdesk.intake.parse.labels import UnknownLabelError, label_key
 from prefdesk.intake.parse.problems import BadRowsError, Problem, RowError, quoted
 from prefdesk.intake.read.cells import Row, is_blank
 from prefdesk.intake.read.tables import Table
+from prefdesk.options.imports import ImportOptions
 from prefdesk.progress import Progress, silent
 from prefdesk.wording import listed
 
@@ -32,7 +32,7 @@ class LateColumnError(Exception):
 class Reading:
     """One pass over a table under its mapping."""
 
-    def __init__(self, table: Table, options: Options, habits: Sequence[Habit] = ()) -> None:
+    def __init__(self, table: Table, options: ImportOptions, habits: Sequence[Habit] = ()) -> None:
         self.table = table
         self.options = options
         self.mapping = mapping_of(table, options, habits)

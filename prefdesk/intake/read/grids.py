@@ -11,9 +11,9 @@ from typing import IO, Any
 from prefdesk.errors import InputError
 from prefdesk.intake.mapping.columns import bare
 from prefdesk.intake.mapping.layouts import known_names
-from prefdesk.intake.options import Options
 from prefdesk.intake.parse.problems import RowError
 from prefdesk.intake.read.cells import Row
+from prefdesk.options.imports import ImportOptions
 from prefdesk.records.codec import MAX_RECORD_BYTES
 from prefdesk.records.types import folded
 from prefdesk.wording import listed
@@ -28,7 +28,7 @@ _DELIMITERS = ",;\t|"
 
 
 def delimited(
-    text: Callable[[], AbstractContextManager[IO[str]]], opening: str, name: str, options: Options
+    text: Callable[[], AbstractContextManager[IO[str]]], opening: str, name: str, options: ImportOptions
 ) -> tuple[str, Callable[[], Rows]]:
     """The delimiter under which the `opening` of a file has the best header, and the file's rows."""
     csv.field_size_limit(MAX_ROW_BYTES)
@@ -66,7 +66,7 @@ def delimited(
     return delimiter, lambda: _rows(grid(), above, name)
 
 
-def workbook(data: bytes, name: str, options: Options) -> tuple[str, Callable[[], Rows], int]:
+def workbook(data: bytes, name: str, options: ImportOptions) -> tuple[str, Callable[[], Rows], int]:
     """The table's sheet (unnamed if no other could be meant), its rows and their number."""
     sheets = _sheets(data, name)
     headers = {title: _header(grid[:HEADER_WITHIN], options) for title, grid in sheets.items()}
@@ -106,7 +106,7 @@ def _sheets(data: bytes, name: str) -> dict[str, list[Any]]:
     return {title: grid for title, grid in grids.items() if grid}
 
 
-def _header(start: Sequence[Cells], options: Options) -> tuple[tuple[int, int], int]:
+def _header(start: Sequence[Cells], options: ImportOptions) -> tuple[tuple[int, int], int]:
     """How well the best row does as a header (known names, then filled cells), and the rows above it."""
     known = known_names() | {bare(column.split(".")[0]) for _, column in options.maps if column}
 

@@ -12,10 +12,10 @@ from huggingface_hub.errors import HfHubHTTPError
 from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
 from prefdesk.errors import InputError
-from prefdesk.intake.options import Options
 from prefdesk.intake.read.grids import Rows
 from prefdesk.intake.read.sources import DATA_SUFFIX
 from prefdesk.intake.read.tables import Table, open_table
+from prefdesk.options.imports import ImportOptions
 from prefdesk.progress import Progress
 from prefdesk.wording import listed
 
@@ -24,7 +24,7 @@ _NOT_DATA = re.compile(r"(.*/)?(\..*|(dataset_infos?|dataset_dict|state|config|m
 _SHARD = re.compile(r"[-_/]?\d{4,}(-of-\d+)?(-[0-9a-f]+)?$")
 
 
-def dataset_table(address: str, options: Options, progress: Progress) -> Table:
+def dataset_table(address: str, options: ImportOptions, progress: Progress) -> Table:
     """`address` is `owner/name`, then perhaps `@revision`, then perhaps a folder or a file in the dataset."""
     found = re.fullmatch(r"([^/@]+/[^/@]+)(?:@([^/]+))?/?(.*)", address)
     if not found:

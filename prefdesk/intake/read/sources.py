@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from prefdesk.files import StrPath
-from prefdesk.intake.options import Options
 from prefdesk.intake.read.tables import Table, open_table
+from prefdesk.options.imports import ImportOptions
 from prefdesk.progress import Progress, silent
 
 DATA_SUFFIX = re.compile(r"\.(jsonl?|ndjson|csv|tsv|xlsx?|parquet)(\.gz|\.zst)?$", re.IGNORECASE)
@@ -24,7 +24,7 @@ def is_pack(source: StrPath) -> bool:
     return False
 
 
-def table_of(source: StrPath, options: Options, progress: Progress = silent) -> Table:
+def table_of(source: StrPath, options: ImportOptions, progress: Progress = silent) -> Table:
     """A text such as `owner/name` is a dataset on the Hub, unless it could be a mistyped path."""
     if isinstance(source, str) and (_HUB_PREFIX.match(source) or _is_dataset_name(source)):
         from prefdesk.intake.read.hub import dataset_table

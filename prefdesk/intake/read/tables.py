@@ -19,11 +19,11 @@ import zstandard
 
 from prefdesk.errors import InputError
 from prefdesk.intake.mapping.layouts import field_names
-from prefdesk.intake.options import Options
 from prefdesk.intake.parse.problems import RowError
 from prefdesk.intake.read import grids
 from prefdesk.intake.read.cells import Numeral, Row, decode_json, is_blank, text_of
 from prefdesk.intake.read.grids import MAX_ROW_BYTES, MAX_WHOLE_BYTES, Rows
+from prefdesk.options.imports import ImportOptions
 from prefdesk.progress import Progress, silent
 
 SAMPLE_ROWS = 200
@@ -93,7 +93,7 @@ class Table:
         self.scanned = True
 
 
-def open_table(path: Path, options: Options, progress: Progress = silent) -> Table:
+def open_table(path: Path, options: ImportOptions, progress: Progress = silent) -> Table:
     """Tell the container by its content, whatever the file is called."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name the files in it.")
@@ -113,7 +113,7 @@ def open_table(path: Path, options: Options, progress: Progress = silent) -> Tab
     return _text_table(path, digest, lines, encoding, options)
 
 
-def _text_table(path: Path, digest: str, lines: int, encoding: str, options: Options) -> Table:
+def _text_table(path: Path, digest: str, lines: int, encoding: str, options: ImportOptions) -> Table:
     @contextmanager
     def text() -> Iterator[IO[str]]:
         try:

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import msgspec
 
 from prefdesk.errors import InputError
+from prefdesk.options.exports import TRAINING_FORMATS, Container, FormatName
 from prefdesk.records.codec import short
 from prefdesk.release.formats.messages import Json
 from prefdesk.release.formats.rows import RowBuilder
-from prefdesk.release.options import TRAINING_FORMATS, Container, FormatName
 from prefdesk.release.privacy.allow_list import STANDARD_SLICES
 from prefdesk.release.select.selection import Selection
 

@@ -11,10 +11,10 @@ from typing import Any
 import msgspec
 
 from prefdesk.errors import InputError
+from prefdesk.options.exports import Container, FormatName
 from prefdesk.progress import Progress, silent
 from prefdesk.release.formats.catalog import FORMATS, Column, Table, Type
 from prefdesk.release.formats.messages import Json, json_text
-from prefdesk.release.options import Container, FormatName
 from prefdesk.release.select.selection import Selection
 from prefdesk.wording import listed
 

@@ -7,11 +7,11 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from prefdesk.options.exports import ExportOptions
 from prefdesk.records.base import Id, Key
 from prefdesk.records.rubric import Rubric
 from prefdesk.records.types import Generator, Listing, Note, Sitting, folded
 from prefdesk.release.history import releases
-from prefdesk.release.options import Options
 from prefdesk.study.study import Study
 
 STANDARD_SLICES = ("source", "language", "domain", "risk")
@@ -43,7 +43,7 @@ _PSEUDONYM = re.compile(r"[a-z]+-[0-9a-f]{10}")
 class AllowList:
     """A study as outsiders may see it. What no method here returns stays in the lab."""
 
-    def __init__(self, study: Study, options: Options) -> None:
+    def __init__(self, study: Study, options: ExportOptions) -> None:
         self._study = study
         self._columns = options.columns
         self._names = {*STANDARD_SLICES, *options.columns}

@@ -9,9 +9,9 @@ import jinja2
 from msgspec import Struct
 
 from prefdesk.errors import InputError
+from prefdesk.options.exports import Container
 from prefdesk.records.types import Generator
 from prefdesk.release.formats import catalog
-from prefdesk.release.options import Container
 from prefdesk.release.privacy.allow_list import STANDARD_SLICES, TERMS
 from prefdesk.release.publish.card_header import card_header, split_name
 from prefdesk.release.publish.gates import Gate, coefficient, percent

@@ -5,8 +5,8 @@ from typing import Any
 
 import yaml
 
+from prefdesk.options.exports import UNSPLIT, Container
 from prefdesk.release.formats.catalog import Type, columns
-from prefdesk.release.options import UNSPLIT, Container
 from prefdesk.release.publish.scope import Scope
 from prefdesk.release.select.selection import Selection
 

@@ -10,13 +10,13 @@ from msgspec import Struct
 
 from prefdesk.errors import InputError, PackError
 from prefdesk.files import StrPath
+from prefdesk.options.exports import UNSPLIT, Container, ExportOptions
 from prefdesk.pack.verify import require_whole
 from prefdesk.progress import Progress, silent
 from prefdesk.records.codec import short
 from prefdesk.records.types import ReleasePart
 from prefdesk.release.formats.writers import file_hash, write_splits
 from prefdesk.release.history import released_splits, releases
-from prefdesk.release.options import UNSPLIT, Container, Options
 from prefdesk.release.publish.manifest import MANIFEST, PUBLIC_PACK, Manifest, read_manifest
 from prefdesk.release.select.selection import Selector
 from prefdesk.study.study import Study
@@ -75,7 +75,9 @@ def _public_pack_problems(folder: Path, manifest: Manifest, progress: Progress) 
         return [str(error)]
 
 
-def _recorded_in(study: Study, folder: Path, manifest: Manifest) -> tuple[list[str], dict[str, Options]]:
+def _recorded_in(
+    study: Study, folder: Path, manifest: Manifest
+) -> tuple[list[str], dict[str, ExportOptions]]:
     """What speaks against this being the pack's release, and its options if the pack can still repeat it."""
     entry = (MANIFEST, file_hash(folder / MANIFEST))
     release = next((each for each in releases(study) if entry in each.files), None)
@@ -88,12 +90,12 @@ def _recorded_in(study: Study, folder: Path, manifest: Manifest) -> tuple[list[s
         return [f"{study.pack.path} has no record of these files ({digests})"], {}
     pinned, parts = released_splits(study), study.pack.get_many(release.parts, ReleasePart).values()
     same_splits = all(part.split in (UNSPLIT, pinned.get(item)) for part in parts for item in part.items)
-    options = msgspec.json.decode(release.options, type=dict[str, Options])
+    options = msgspec.json.decode(release.options, type=dict[str, ExportOptions])
     return [], options if unchanged and same_splits else {}
 
 
 def _row_problems(
-    study: Study, folder: Path, manifest: Manifest, options: Mapping[str, Options], progress: Progress
+    study: Study, folder: Path, manifest: Manifest, options: Mapping[str, ExportOptions], progress: Progress
 ) -> Iterator[str]:
     selector = Selector(study, progress)
     unmade = {name: file for name, file in manifest.files.items() if file.format}

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from prefdesk.errors import InputError
 from prefdesk.files import StrPath
+from prefdesk.options.exports import ExportOptions, FormatName
 from prefdesk.progress import Progress, silent
 from prefdesk.release.destination import hashes_in, staged
 from prefdesk.release.formats.writers import require_fit, write_splits
 from prefdesk.release.history import record_release
-from prefdesk.release.options import FormatName, Options
 from prefdesk.release.privacy.scan import Finding, accept, scan
 from prefdesk.release.publish.card import Card, Statement, card_of
 from prefdesk.release.publish.folder import cautions, finish_folder
@@ -76,7 +76,7 @@ def draft_release(
     study: Study,
     to: Destination,
     licence: str,
-    options: Options | None = None,
+    options: ExportOptions | None = None,
     *,
     also: Sequence[FormatName] = (),
     intended_use: str = "",
@@ -92,7 +92,7 @@ def draft_release(
     if not licence.strip():
         raise InputError("Name the licence of the release, such as cc-by-4.0, apache-2.0 or mit.")
     statement = Statement(to.repository, licence.strip().lower(), intended_use, excluded_use)
-    options = options or Options()
+    options = options or ExportOptions()
     scope = _scope(study, options, also, progress)
     findings = scan(scope, progress)
     if accept_findings and not all(finding.accepted for finding in findings):
@@ -140,7 +140,7 @@ def publish(draft: Draft, progress: Progress = silent) -> Publication:
     return replace(done, release=numbers[0]) if numbers else replace(done, notes=[*done.notes, _NOT_RECORDED])
 
 
-def _scope(study: Study, options: Options, also: Sequence[FormatName], progress: Progress) -> Scope:
+def _scope(study: Study, options: ExportOptions, also: Sequence[FormatName], progress: Progress) -> Scope:
     selector, asked = Selector(study, progress), dict.fromkeys([options.format, *also])
     selections: list[Selection] = []
     for name in asked | dict.fromkeys(_EVIDENCE):

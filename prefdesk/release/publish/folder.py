@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
+from prefdesk.options.exports import Container
 from prefdesk.progress import Progress, silent
 from prefdesk.release.formats.writers import DataFile, file_hash
-from prefdesk.release.options import Container
 from prefdesk.release.privacy.scan import Finding, scan
 from prefdesk.release.publish.card import Card, Statement, card_of
 from prefdesk.release.publish.gates import Gate, gates_of

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from prefdesk.options.exports import ExportOptions
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id
 from prefdesk.records.codec import short
 from prefdesk.records.types import folded
-from prefdesk.release.options import Options
 from prefdesk.release.privacy.allow_list import STANDARD_SLICES
 from prefdesk.release.publish.scope import Scope
 from prefdesk.release.select.selection import Selector
@@ -52,9 +52,9 @@ def check_gates(
 ) -> list[Gate]:
     """The gates for what a default release of this study would hold. A report can lend its `table`."""
     selector = Selector(study, progress, table)
-    selection = selector.select(Options(method=method))
+    selection = selector.select(ExportOptions(method=method))
     if not selection.picks and any(len(item.responses) == 1 for item in study.items.values()):
-        selection = selector.select(Options(format="kto", method=method))
+        selection = selector.select(ExportOptions(format="kto", method=method))
     return gates_of(Scope([selection]))
 
 

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from prefdesk.errors import InputError
-from prefdesk.release.options import Options
+from prefdesk.options.exports import ExportOptions
 
 CARD = "README.md"
 MANIFEST = "manifest.json"
@@ -34,7 +34,7 @@ class Manifest(Struct, frozen=True):
     manifest: Literal["prefdesk release 1"]
     app: str
     digest: str
-    options: dict[str, Options]
+    options: dict[str, ExportOptions]
     gates: dict[str, str]
     files: dict[FilePath, Listed]
     abridged: bool = False

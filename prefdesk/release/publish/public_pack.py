@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
+from prefdesk.options.exports import ExportOptions
 from prefdesk.pack.file import SMALL_CACHE_KIB, Pack, create_pack
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id, Record
@@ -16,7 +17,6 @@ from prefdesk.records.decisions import Adjudication, Exclusion, Replacement
 from prefdesk.records.parts import PART_SIZE, delivery_in_parts, in_parts
 from prefdesk.records.types import Annotator, DeliveryPart, Judgment, Listing, Note, Sitting
 from prefdesk.release.history import release_records
-from prefdesk.release.options import Options
 from prefdesk.release.publish.published_consensus import fit_settings
 from prefdesk.release.publish.scope import SIMULATED, Scope
 from prefdesk.release.select.filters import deciders_of
@@ -29,7 +29,7 @@ _RELEASED, _EXCLUDED, _REPLACED = _DELIVERIES = ("released", "excluded", "replac
 _NO_ID = "0" * 64
 
 
-def public_options(selection: Selection) -> Options:
+def public_options(selection: Selection) -> ExportOptions:
     """The options that give the same rows from the pseudonymised pack, which holds the chosen slices only."""
     labels = tuple(sorted(deciders_of(selection.study, selection.options)))
     return replace(selection.options, where=(), resplit=False, labels=labels)

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
+from prefdesk.options.exports import JUDGMENT_FORMATS, PAIR_FORMATS, SPLITS, UNSPLIT, ExportOptions
 from prefdesk.records.base import Id
 from prefdesk.records.codec import short
-from prefdesk.release.options import JUDGMENT_FORMATS, PAIR_FORMATS, SPLITS, UNSPLIT, Options
 from prefdesk.release.privacy.allow_list import RESTRICTED
 from prefdesk.release.select.candidates import NO_ONE, UNJUDGED, Pick
 from prefdesk.release.select.filters import ONLY_BY, USER_TURNS, Sieve
@@ -32,7 +32,12 @@ class Counts(Struct, frozen=True, kw_only=True):
 
 
 def count(
-    study: Study, options: Options, sieve: Sieve, picks: list[Pick], placed: Mapping[Id, str], past_limit: int
+    study: Study,
+    options: ExportOptions,
+    sieve: Sieve,
+    picks: list[Pick],
+    placed: Mapping[Id, str],
+    past_limit: int,
 ) -> Counts:
     row_items = [pick.item for pick in picks]
     rows = Counter(map(placed.__getitem__, set(row_items) if options.format == "ranking" else row_items))
@@ -64,7 +69,7 @@ _WAYS_FORWARD = {
 
 
 def notes_on(
-    options: Options,
+    options: ExportOptions,
     counts: Counts,
     outline: Outline,
     unheeded: Iterable[str],
@@ -99,7 +104,7 @@ def notes_on(
             )
 
 
-def why_empty(study: Study, options: Options, counts: Counts) -> str:
+def why_empty(study: Study, options: ExportOptions, counts: Counts) -> str:
     """The message for a release that would have no rows."""
     if counts.considered:
         reasons = "; ".join(f"{reason}: {number:,}" for reason, number in counts.left_out.items())

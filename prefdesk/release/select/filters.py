@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Mapping
 from hashlib import sha256
 
 from prefdesk.errors import InputError
+from prefdesk.options.exports import PAIR_FORMATS, TRAINING_FORMATS, ExportOptions
 from prefdesk.records.base import Id
 from prefdesk.records.types import Note, folded
-from prefdesk.release.options import PAIR_FORMATS, TRAINING_FORMATS, Options
 from prefdesk.release.select.candidates import BAD, GIVEN, GOOD, NO_ONE, UNJUDGED, WON, Pick
 from prefdesk.release.select.text_stats import Facts, Shape
 from prefdesk.reporting.consensus import Consensus
@@ -59,13 +59,13 @@ def slice_named(study: Study, typed: str) -> str:
     )
 
 
-def by_slice(sieve: Sieve, study: Study, options: Options) -> None:
+def by_slice(sieve: Sieve, study: Study, options: ExportOptions) -> None:
     if options.where:
         outside = outside_slices(study, sieve.items(), options)
         sieve.drop("outside the chosen slices", lambda pick: pick.item in outside or pick.rival in outside)
 
 
-def outside_slices(study: Study, items: Iterable[Id], options: Options) -> set[Id]:
+def outside_slices(study: Study, items: Iterable[Id], options: ExportOptions) -> set[Id]:
     wanted: dict[str, set[str]] = {}
     for name, value in options.where:
         wanted.setdefault(slice_named(study, name), set()).add(folded(value))
@@ -89,7 +89,7 @@ def by_parts(sieve: Sieve, study: Study) -> None:
         )
 
 
-def deciders_of(study: Study, options: Options) -> frozenset[str]:
+def deciders_of(study: Study, options: ExportOptions) -> frozenset[str]:
     """Whose labels may go out. An adjudication counts as the people's."""
     if options.labels:
         return frozenset([*options.labels, *(["adjudication"] if "people" in options.labels else [])])
@@ -98,7 +98,7 @@ def deciders_of(study: Study, options: Options) -> frozenset[str]:
     return frozenset(ONLY_BY.keys() - ({"model", "check"} if people_only else set()))
 
 
-def by_label(sieve: Sieve, study: Study, options: Options) -> None:
+def by_label(sieve: Sieve, study: Study, options: ExportOptions) -> None:
     """Who decided, what they decided, and how surely."""
     sieve.drop(UNJUDGED, lambda pick: pick.outcome == UNJUDGED)
     allowed = deciders_of(study, options)
@@ -136,7 +136,7 @@ def _ruled(pick: Pick) -> bool:
     return pick.decided_by == "adjudication"
 
 
-def _once_each(sieve: Sieve, study: Study, options: Options) -> None:
+def _once_each(sieve: Sieve, study: Study, options: ExportOptions) -> None:
     """Two items can hold the same pair, or the same response. The best-founded label stays."""
     if options.format != "kto" and all(len(item.responses) == 2 for item in study.items.values()):
         return
@@ -154,7 +154,7 @@ def _once_each(sieve: Sieve, study: Study, options: Options) -> None:
     sieve.drop(again, lambda pick: pick.decided_by != NO_ONE and best[texts(pick)] is not pick)
 
 
-def by_checkbox(sieve: Sieve, study: Study, consensus: Consensus, options: Options) -> None:
+def by_checkbox(sieve: Sieve, study: Study, consensus: Consensus, options: ExportOptions) -> None:
     if "hard-rule" not in options.keep and (breaking := consensus.rule_breakers):
         sieve.drop("the winner breaks a hard rule", _has_tick(breaking, "chosen"))
     if not options.drop_ticked:
@@ -180,7 +180,7 @@ def _has_tick(ticked: set[tuple[Id, int]], side: str) -> Callable[[Pick], bool]:
     return has_tick
 
 
-def by_judgment(sieve: Sieve, study: Study, options: Options) -> None:
+def by_judgment(sieve: Sieve, study: Study, options: ExportOptions) -> None:
     """For the formats whose rows are single judgments."""
     raw = options.format == "votes" and not options.counted_only
 
@@ -203,7 +203,7 @@ def by_judgment(sieve: Sieve, study: Study, options: Options) -> None:
     sieve.drop(reason, lambda pick: pick.entry and says_nothing(pick.entry))
 
 
-def by_text(sieve: Sieve, facts: Mapping[Id, Facts], options: Options) -> None:
+def by_text(sieve: Sieve, facts: Mapping[Id, Facts], options: ExportOptions) -> None:
     """Texts that a trainer would choke on or learn the wrong thing from."""
     no_user_turns = "user-turns" not in options.keep and options.format != "critique"
 
@@ -225,7 +225,7 @@ def _second(pick: Pick, facts: Mapping[Id, Facts]) -> Shape:
     return facts[pick.second_item].responses[pick.second]
 
 
-def _misfit(facts: Facts, responses: tuple[Shape, ...], options: Options) -> str:
+def _misfit(facts: Facts, responses: tuple[Shape, ...], options: ExportOptions) -> str:
     if options.strings and (facts.tools or any(shape.rich for shape in (facts.prompt, *responses))):
         return "tools or reasoning, which strings cannot hold"
     if options.format == "llamafactory" and not facts.prompt.alternates:
@@ -235,14 +235,14 @@ def _misfit(facts: Facts, responses: tuple[Shape, ...], options: Options) -> str
     return ""
 
 
-def is_past_limit(pick: Pick, facts: Mapping[Id, Facts], options: Options) -> bool:
+def is_past_limit(pick: Pick, facts: Mapping[Id, Facts], options: ExportOptions) -> bool:
     """Whether a trainer that cuts at the limit would see two equal texts."""
     own = facts[pick.item]
     alike = own.prompt_tokens if pick.rival else own.tokens_alike(pick.first, pick.second)
     return alike >= options.max_tokens
 
 
-def by_length(sieve: Sieve, facts: Mapping[Id, Facts], options: Options) -> None:
+def by_length(sieve: Sieve, facts: Mapping[Id, Facts], options: ExportOptions) -> None:
     """Drop pairs by lot until the longer response wins exactly as often as the shorter."""
     longer: list[Pick] = []
     shorter: list[Pick] = []

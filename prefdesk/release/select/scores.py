@@ -11,8 +11,8 @@ import numpy as np
 from msgspec import Struct
 
 from prefdesk.errors import InputError
+from prefdesk.options.exports import ExportOptions
 from prefdesk.records.base import Id
-from prefdesk.release.options import Options
 from prefdesk.release.publish.published_consensus import published_of
 from prefdesk.release.select.candidates import BAD, GOOD, IDENTICAL, UNDECIDED, WON, Pick
 from prefdesk.reporting.consensus import Consensus
@@ -117,7 +117,7 @@ def listed_scores(study: Study, consensus: Consensus) -> dict[tuple[Id, int], Sc
     return {key: Scored(*key, "score", share, (share,)) for key, share in shares.items()}
 
 
-def labelled_responses(study: Study, consensus: Consensus, options: Options) -> Iterator[Pick]:
+def labelled_responses(study: Study, consensus: Consensus, options: ExportOptions) -> Iterator[Pick]:
     """Every response, good or bad by its thumbs or else by its ratings. Winning a pair is not being good."""
     outcomes = {(each.item, each.response): each for each in consensus.responses}
     scores = rated(study, consensus, options.rating)
@@ -143,7 +143,7 @@ def labelled_responses(study: Study, consensus: Consensus, options: Options) -> 
 
 
 def sampled_pairs(
-    study: Study, consensus: Consensus, options: Options, barred: Container[Id]
+    study: Study, consensus: Consensus, options: ExportOptions, barred: Container[Id]
 ) -> Iterator[Pick]:
     """Pairs from each item's scores. Responses rated alone compete with the others to their prompt."""
     ratings = rated(study, consensus, options.rating)
@@ -164,7 +164,7 @@ def sampled_pairs(
             yield Pick(members[0][0], UNSCORED)
 
 
-def _sampled(study: Study, scored: list[Scored], options: Options) -> Iterator[Pick]:
+def _sampled(study: Study, scored: list[Scored], options: ExportOptions) -> Iterator[Pick]:
     def response(each: Scored) -> Id:
         return study.items[each.item].responses[each.index]
 

@@ -10,12 +10,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from prefdesk.errors import InputError
+from prefdesk.options.exports import JUDGMENT_FORMATS, PAIR_FORMATS, TRAINING_FORMATS, UNSPLIT, ExportOptions
 from prefdesk.pack.file import SMALL_CACHE_KIB
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id
 from prefdesk.records.types import Source
 from prefdesk.release.history import released_splits
-from prefdesk.release.options import JUDGMENT_FORMATS, PAIR_FORMATS, TRAINING_FORMATS, UNSPLIT, Options
 from prefdesk.release.privacy.allow_list import AllowList
 from prefdesk.release.publish.published_consensus import consensus_for_release
 from prefdesk.release.select import filters
@@ -40,7 +40,7 @@ class Selection(Struct, frozen=True, kw_only=True, eq=False):
     selector: "Selector"
     study: Study
     digest: str
-    options: Options
+    options: ExportOptions
     allowed: AllowList
     texts: Texts
     outline: Outline
@@ -99,13 +99,13 @@ class Selector:
         self._voted: dict[Consensus, list[Pick]] = {}
         self._clusters: dict[bool, dict[Id, int]] = {}
 
-    def sources(self, options: Options) -> tuple[Source, ...]:
+    def sources(self, options: ExportOptions) -> tuple[Source, ...]:
         """Those whose votes have a say. An adjudication rests on the people's."""
         deciders = filters.deciders_of(self.study, options)
         deciders |= {"people"} if "adjudication" in deciders else set()
         return tuple(source for source, decider in SOURCES.items() if decider in deciders)
 
-    def consensus(self, options: Options) -> Consensus:
+    def consensus(self, options: ExportOptions) -> Consensus:
         table = self._table = self._table or _Table(self.study, self.progress, self._texts)
         # A source with no votes changes nothing, so most formats share one consensus.
         sources = tuple(each for each in self.sources(options) if each == "person" or table.counted[each])
@@ -120,7 +120,7 @@ class Selector:
             self._clusters[by_source] = clusters(self.study, self.study.items, by_source, self.progress)
         return self._clusters[by_source]
 
-    def select(self, options: Options) -> Selection:
+    def select(self, options: ExportOptions) -> Selection:
         """Choose the rows. Nothing is written, so this also serves to preview the counts."""
         study = self.study
         if study.digest != self._digest:
@@ -163,7 +163,7 @@ class Selector:
             unsourced=sum(item not in study.listings_of for item in items),
         )
 
-    def _candidates(self, options: Options, allowed: AllowList) -> Iterable[Pick]:
+    def _candidates(self, options: ExportOptions, allowed: AllowList) -> Iterable[Pick]:
         if options.format in JUDGMENT_FORMATS:
             return judgments(self.study)
         consensus = self.consensus(options)
@@ -175,7 +175,7 @@ class Selector:
             return self._voted[consensus]
         return sampled_pairs(self.study, consensus, options, allowed.bars)
 
-    def _sieve(self, options: Options, allowed: AllowList, split_of: dict[Id, str]) -> Sieve:
+    def _sieve(self, options: ExportOptions, allowed: AllowList, split_of: dict[Id, str]) -> Sieve:
         study = self.study
         sieve = Sieve(self._candidates(options, allowed))
         sieve.sort_out(lambda pick: allowed.barred(pick.item))

@@ -7,11 +7,11 @@ from hashlib import sha256
 import numpy as np
 
 from prefdesk.errors import InputError
+from prefdesk.options.exports import SPLITS, ExportOptions
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id
 from prefdesk.records.parts import in_parts
 from prefdesk.records.types import Prompt
-from prefdesk.release.options import SPLITS, Options
 from prefdesk.release.select.near_duplicates import Components, letters_of, similar_groups
 from prefdesk.release.select.text_stats import named_conversations, user_turns
 from prefdesk.study.study import Study
@@ -42,7 +42,7 @@ def clusters(
 
 
 def draw_splits(
-    study: Study, cluster_of: Mapping[Id, int], pinned: Mapping[Id, str], options: Options
+    study: Study, cluster_of: Mapping[Id, int], pinned: Mapping[Id, str], options: ExportOptions
 ) -> dict[Id, str]:
     """Keep each released item where it is, with its cluster, and place the other clusters by a hash.
 
@@ -71,7 +71,7 @@ def draw_splits(
 
 
 def _place(
-    study: Study, cluster_of: Mapping[Id, int], settled: dict[int, str], options: Options
+    study: Study, cluster_of: Mapping[Id, int], settled: dict[int, str], options: ExportOptions
 ) -> dict[int, str]:
     shares = dict(zip(SPLITS, options.shares or (100, 0, 0), strict=True))
     largest = max(shares, key=shares.__getitem__)

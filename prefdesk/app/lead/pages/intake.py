@@ -18,12 +18,12 @@ from prefdesk.app.lead.worker import Bench
 from prefdesk.app.widgets import Part, button, card, column, divider, label, row, set_tooltip
 from prefdesk.intake.importing import take_in
 from prefdesk.intake.item_preview import Glimpse
-from prefdesk.intake.options import Options
 from prefdesk.intake.outcomes import ImportedTable, Intake
 from prefdesk.intake.previews import Preview, preview
 from prefdesk.intake.read.sources import is_pack
 from prefdesk.judging.draft import LETTERS
 from prefdesk.judging.working_copy import can_keep_work
+from prefdesk.options.imports import ImportOptions
 from prefdesk.records.codec import short
 from prefdesk.study.merge import MergedPack
 from prefdesk.study.study import Study
@@ -90,7 +90,7 @@ class IntakePage(Page):
 
         return run
 
-    def _taking(self, options: Options) -> Callable[[Bench], Intake]:
+    def _taking(self, options: ImportOptions) -> Callable[[Bench], Intake]:
         paths, each_alone = self._paths, options.dry_run or self._new is None
         return self._on_study(
             lambda study, bench: take_in(

@@ -20,9 +20,9 @@ from prefdesk.app.lead.widgets.table import Cell, Table, Toned
 from prefdesk.app.lead.worker import Bench
 from prefdesk.app.widgets import Part, button, card, column, label, row
 from prefdesk.errors import InputError
+from prefdesk.options.exports import ExportOptions
 from prefdesk.release.export import Exported, export
 from prefdesk.release.formats.catalog import FORMATS
-from prefdesk.release.options import Options
 from prefdesk.release.privacy.scan import Finding, accept
 from prefdesk.release.publish.gates import Gate
 from prefdesk.release.publish.hub import Destination
@@ -48,7 +48,7 @@ class Preview(NamedTuple):
     charts: dict[str, str]
 
 
-def _counts(options: Options, bench: Bench) -> tuple[Counts, list[str]]:
+def _counts(options: ExportOptions, bench: Bench) -> tuple[Counts, list[str]]:
     selection = bench.keep(Selector, lambda: Selector(bench.study, bench.progress)).select(options)
     selection.require_releasable()
     return selection.counts, selection.notes

@@ -27,10 +27,10 @@ from prefdesk.app.lead.widgets.files import pick_files, pick_folder
 from prefdesk.app.lead.widgets.table import Cell, Table
 from prefdesk.app.lead.worker import Bench
 from prefdesk.app.widgets import button, card, checkbox, label, row, set_tooltip
+from prefdesk.options.rounds import DEFAULT_GOLD_PERCENT, MAX_CHECK_PERCENT, Aim, Request
 from prefdesk.reporting.sections.workload import Workload, workloads
 from prefdesk.rounds.issuing import Issued, issue_round, rewrite_round
 from prefdesk.rounds.planning import plan_round, reasons
-from prefdesk.rounds.request import DEFAULT_GOLD_PERCENT, MAX_CHECK_PERCENT, Aim, Request
 from prefdesk.rounds.round import Round
 from prefdesk.rounds.self_check import passes_here
 from prefdesk.wording import counted, listed

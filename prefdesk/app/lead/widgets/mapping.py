@@ -17,10 +17,10 @@ from prefdesk.app.lead.widgets.controls import (
     prose,
 )
 from prefdesk.app.widgets import Part, checkbox, column, label, set_style_property
-from prefdesk.intake.options import Options
 from prefdesk.intake.parse.labels import label_key
 from prefdesk.intake.previews import Preview
 from prefdesk.intake.read.cells import whole_number
+from prefdesk.options.imports import ImportOptions
 from prefdesk.wording import excerpt
 
 FIELDS = {
@@ -120,8 +120,8 @@ class MappingPanel(Stack):
         )
 
     @property
-    def options(self) -> Options:
-        return Options(
+    def options(self) -> ImportOptions:
+        return ImportOptions(
             maps=tuple(self._maps.items()),
             values=",".join(f"{label}={meaning}" for label, meaning in self._meanings.items()),
             scale=self._scale,
@@ -145,7 +145,7 @@ class MappingPanel(Stack):
         parts = (
             [*self._labels(found), *self._columns(found)]
             if found
-            else [label("Options", "heading"), prose(SEVERAL, "muted")]
+            else [label("ImportOptions", "heading"), prose(SEVERAL, "muted")]
         )
         old, self._sketched = self._sketched, holder(column(*parts))
         self._lists.replaceWidget(old, self._sketched)

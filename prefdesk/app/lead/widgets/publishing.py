@@ -11,7 +11,7 @@ from prefdesk.app.lead.phrases import in_plain_words
 from prefdesk.app.lead.widgets.controls import Choice, form, inquire, line, prose
 from prefdesk.app.lead.worker import Bench
 from prefdesk.app.widgets import button, checkbox, column, confirm, row, set_role
-from prefdesk.release.options import Options
+from prefdesk.options.exports import ExportOptions
 from prefdesk.release.publish.draft import Draft, Publication, draft_release, publish
 from prefdesk.release.publish.hub import Destination, require_token
 from prefdesk.release.publish.login import log_in
@@ -38,7 +38,7 @@ ON_TOKENS = (
 class Wish(NamedTuple):
     """A publication as the page states it."""
 
-    options: Options
+    options: ExportOptions
     repository: str
     public: bool
     licence: str
@@ -59,7 +59,9 @@ class Wish(NamedTuple):
 
 
 class PublishPanel(QFrame):
-    def __init__(self, page: Page, options: Callable[[], Options], changed: Callable[..., object]) -> None:
+    def __init__(
+        self, page: Page, options: Callable[[], ExportOptions], changed: Callable[..., object]
+    ) -> None:
         super().__init__()
         self._page, self._lead, self._options = page, page.lead, options
         self._repository, self._licence = line("your-lab/your-dataset"), Choice(LICENCES)

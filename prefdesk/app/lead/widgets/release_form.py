@@ -5,8 +5,8 @@ from typing import Any, cast
 
 from prefdesk.app.lead.widgets.controls import Choice, Number, SliceChoice, Stack, disclosure, form, prose
 from prefdesk.app.widgets import checkbox, label
+from prefdesk.options.exports import ExportOptions, Extra, FormatName, Keepable
 from prefdesk.release.formats.catalog import FORMATS
-from prefdesk.release.options import Extra, FormatName, Keepable, Options
 
 NAMES: dict[str, FormatName] = {
     "Chosen and rejected (DPO)": "dpo",
@@ -107,12 +107,12 @@ class ReleaseForm(Stack):
         )
 
     @property
-    def options(self) -> Options:
+    def options(self) -> ExportOptions:
         self._summary.setText(
             f"{FORMATS[self._format.value].summary}. Splits are for training, validation and test."
         )
         ticked = [name for name, box in self._boxes.items() if box.isChecked()]
-        return Options(
+        return ExportOptions(
             format=self._format.value,
             shares=self._splits.value,
             method=self._method.value,

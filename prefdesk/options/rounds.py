@@ -1,14 +1,10 @@
-"""What the lead asks of a round, and the people whom it names."""
+"""What the lead asks of a round."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
 
 from prefdesk.errors import InputError
-from prefdesk.records.base import Key
-from prefdesk.records.types import Annotator, annotator_named, folded
-from prefdesk.study.study import Study
 
 Aim = Literal["new", "top-up", "again", "unsettled", "unanswered", "routed", "qualification", "sample"]
 Container = Literal["pack", "csv", "xlsx"]
@@ -17,7 +13,6 @@ Slices = tuple[tuple[str, str], ...]
 DEFAULT_OVERLAP = 2
 DEFAULT_GOLD_PERCENT = 5
 MAX_CHECK_PERCENT = 50
-MAX_NAME_LENGTH = 80
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -30,6 +25,7 @@ class Request(Struct, frozen=True, kw_only=True):
     overlap: int | None = None
     limit: int | None = None
     where: Slices = ()
+    items: tuple[str, ...] = ()
     gold: float | None = None
     repeat: float = 0
     experts: tuple[str, ...] = ()
@@ -74,28 +70,3 @@ class Request(Struct, frozen=True, kw_only=True):
         for holds, refusal in rules:
             if not holds:
                 raise InputError(refusal)
-
-
-def people_named(study: Study, names: Sequence[str]) -> dict[Key, Annotator]:
-    """The annotators behind these names, by person. A name that the pack does not know is a new person."""
-    known = {folded(study.name_of(key)): annotator for key, annotator in study.annotators.items()}
-    barred = barred_people(study)
-    people: dict[Key, Annotator] = {}
-    for name in names:
-        if not 0 < len(name.strip()) <= MAX_NAME_LENGTH or any(letter < " " for letter in name.strip()):
-            raise InputError(f"{name!r} is no name: give 1 to {MAX_NAME_LENGTH} characters on one line.")
-        annotator = known.get(folded(name)) or annotator_named(name)
-        person = study.rulings.person(annotator.key)
-        if person in barred:
-            raise InputError(f"{name} {barred[person]}, so their votes would not count. Leave them out.")
-        if person in people:
-            raise InputError(f"{people[person].name} and {name} are one person. Name them once.")
-        people[person] = annotator
-    return people
-
-
-def barred_people(study: Study) -> dict[Key, str]:
-    """Those who get no more work, and why."""
-    rulings = study.rulings
-    excluded = dict.fromkeys(map(rulings.person, rulings.excluded("annotator")), "is excluded")
-    return excluded | dict.fromkeys(rulings.withdrawn, "has withdrawn")

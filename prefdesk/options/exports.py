@@ -47,7 +47,7 @@ _HEEDED_BY = {
 }
 
 
-class Options(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class ExportOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Everything that decides a release's rows. The same pack and options give the same bytes."""
 
     format: FormatName = "dpo"
@@ -90,10 +90,10 @@ class Options(Struct, frozen=True, kw_only=True, omit_defaults=True):
     without_sources: bool = False
     """Acknowledges items that came from blinded packs alone."""
 
-    def checked(self) -> "Options":
+    def checked(self) -> "ExportOptions":
         """These options with every value in range, whoever built them."""
         try:
-            options = msgspec.convert(msgspec.to_builtins(self), Options)
+            options = msgspec.convert(msgspec.to_builtins(self), ExportOptions)
         except msgspec.ValidationError as error:
             raise InputError(f"An option is not valid: {error}.") from error
         if options.shares is not None and sum(options.shares) != 100:
@@ -104,7 +104,7 @@ class Options(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def unheeded(self) -> dict[str, object]:
         """The options that were set and mean nothing to the format, each with its default."""
-        usual = msgspec.structs.asdict(Options())
+        usual = msgspec.structs.asdict(ExportOptions())
         idle = (name for name, formats in _HEEDED_BY.items() if self.format not in formats)
         return {name: usual[name] for name in idle if getattr(self, name) != usual[name]}
 

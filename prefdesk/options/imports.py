@@ -5,7 +5,7 @@ from msgspec import Struct
 from prefdesk.records.types import Source
 
 
-class Options(Struct, frozen=True, kw_only=True):
+class ImportOptions(Struct, frozen=True, kw_only=True):
     """The options of `import` and `merge`, which docs/import.md explains. `maps` pairs field and column."""
 
     maps: tuple[tuple[str, str], ...] = ()
@@ -13,6 +13,7 @@ class Options(Struct, frozen=True, kw_only=True):
     scale: str = ""
     vendor: str = ""
     annotator: str = ""
+    judge: str = ""
     by: Source | None = None
     as_shown: bool = False
     dates: str = ""

@@ -1,0 +1,1 @@
+"""What the lead can ask of an import, a round and an export."""
