@@ -7,17 +7,31 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from prefdesk.errors import InputError
-from prefdesk.intake.recording import Brought
 from prefdesk.records.base import Id
 from prefdesk.records.codec import record_id
 from prefdesk.records.parts import PART_SIZE, in_parts
-from prefdesk.records.types import Delivery, Judgment, Listing, annotator_named, folded
+from prefdesk.records.types import (
+    Delivery,
+    Judgment,
+    Listing,
+    annotator_named,
+    folded,
+)
 from prefdesk.study.lookup import delivery_name
 from prefdesk.study.study import Study
 from prefdesk.wording import listed
 
 FEWEST_REPEATS = 5
+
 _SAMPLE = 200
+
+
+class DeliveredRows(Struct):
+    """What a delivery brought, as three lists of one length."""
+
+    rows: list[int] = []
+    listings: list[Id] = []
+    judgments: list[Id] = []
 
 
 class Change(Struct, frozen=True):
@@ -54,9 +68,11 @@ class CorrectionError(InputError):
         self.changes = changes
 
 
-def changes_of(study: Study, delivery: Delivery, brought: Brought) -> list[Change]:
+def changes_of(study: Study, delivery: Delivery, brought: DeliveredRows) -> list[Change]:
     """The standing deliveries of the same sender that this one overlaps but does not contain."""
-    earlier = [id_ for id_, each in _tables(study) if same_sender(each, delivery) and each != delivery]
+    earlier = [
+        id_ for id_, each in _standing_tables(study) if same_sender(each, delivery) and each != delivery
+    ]
     if not earlier:
         return []
     ours = dict(zip(brought.judgments, zip(brought.rows, brought.listings, strict=True), strict=True))
@@ -69,18 +85,23 @@ def changes_of(study: Study, delivery: Delivery, brought: Brought) -> list[Chang
         fresh -= theirs.keys()
         gone = {judgment: place for judgment, place in theirs.items() if judgment not in ours}
         # Files of two model judges share their reference labels, and nothing that one could withdraw.
-        lacking[id_] = gone, bool(_sources(study, gone) & _sources(study, theirs.keys() - gone.keys()))
-    seats = (
-        _seats(study, {id_: ours[id_] for id_ in fresh}) if any(gone for gone, _ in lacking.values()) else {}
+        lacking[id_] = (
+            gone,
+            bool(_kinds_of_voter(study, gone) & _kinds_of_voter(study, theirs.keys() - gone.keys())),
+        )
+    by_voter = (
+        _rows_by_voter(study, {id_: ours[id_] for id_ in fresh})
+        if any(gone for gone, _ in lacking.values())
+        else {}
     )
     changes = []
     for id_, (gone, overlaps) in lacking.items():
         same_file = study.deliveries.all[id_].file == delivery.file
-        theirs_by_seat = _seats(study, gone) if seats else {}
+        theirs_by_voter = _rows_by_voter(study, gone) if by_voter else {}
         # Ids start afresh in unrelated files, so they identify a row only between files that share votes.
-        met = [seat for seat in theirs_by_seat.keys() & seats.keys() if overlaps or seat[0] == "item"]
-        corrected = {row for seat in met for row in seats[seat]}
-        kept = {row for seat in met for row in theirs_by_seat[seat]}
+        met = [key for key in theirs_by_voter.keys() & by_voter.keys() if overlaps or key[0] == "item"]
+        corrected = {row for key in met for row in by_voter[key]}
+        kept = {row for key in met for row in theirs_by_voter[key]}
         if corrected or same_file or (gone and overlaps):
             added = sorted({ours[each][0] for each in fresh} - corrected)
             withdrawn = sorted({row for row, _ in gone.values()} - kept)
@@ -89,11 +110,13 @@ def changes_of(study: Study, delivery: Delivery, brought: Brought) -> list[Chang
     return changes
 
 
-def refuse_another_vendors(study: Study, file: str, delivery: Delivery, brought: Brought) -> None:
+def refuse_another_vendors(study: Study, file: str, delivery: Delivery, brought: DeliveredRows) -> None:
     """Under a second vendor's name, the same people and votes would count twice."""
     ours = set(brought.judgments) - {""}
     others = {
-        id_: each for id_, each in _tables(study) if not same_sender(each, delivery) and not each.assignment
+        id_: each
+        for id_, each in _standing_tables(study)
+        if not same_sender(each, delivery) and not each.assignment
     }
     for id_, other in others.items() if ours and not delivery.assignment else ():
         theirs = {judgment for _, _, judgment in study.deliveries.brought(id_) if judgment}
@@ -112,12 +135,12 @@ def refuse_another_vendors(study: Study, file: str, delivery: Delivery, brought:
             )
 
 
-def _sources(study: Study, judgments: Iterable[Id]) -> set[str]:
+def _kinds_of_voter(study: Study, judgments: Iterable[Id]) -> set[str]:
     sample = study.pack.get_many(nsmallest(_SAMPLE, judgments), Judgment)
     return {study.sittings[judgment.sitting].by for judgment in sample.values()}
 
 
-def _tables(study: Study) -> Iterator[tuple[Id, Delivery]]:
+def _standing_tables(study: Study) -> Iterator[tuple[Id, Delivery]]:
     deliveries = study.deliveries
     return (
         (id_, each) for id_, each in deliveries.all.items() if each.mapping and id_ not in deliveries.replaced
@@ -130,19 +153,19 @@ def same_sender(one: Delivery, other: Delivery) -> bool:
     )
 
 
-def _seats(study: Study, places: dict[Id, tuple[int, Id]]) -> dict[tuple[object, ...], list[int]]:
+def _rows_by_voter(study: Study, places: dict[Id, tuple[int, Id]]) -> dict[tuple[object, ...], list[int]]:
     """Rows by who voted on what, the latter named both by content and by the source's id."""
-    seats: dict[tuple[object, ...], list[int]] = {}
+    by_voter: dict[tuple[object, ...], list[int]] = {}
     for some in in_parts(list(places), PART_SIZE):
         listings = study.pack.get_many({places[id_][1] for id_ in some} - {""}, Listing)
         for id_, judgment in study.pack.get_many(some, Judgment).items():
             row, listing = places[id_]
             sitting = study.sittings[judgment.sitting]
             who = sitting.by, study.rulings.person(sitting.annotator), judgment.task
-            seats.setdefault(("item", judgment.item, *who), []).append(row)
+            by_voter.setdefault(("item", judgment.item, *who), []).append(row)
             if listing in listings and listings[listing].source_id:
-                seats.setdefault(("id", listings[listing].source_id, *who), []).append(row)
-    return seats
+                by_voter.setdefault(("id", listings[listing].source_id, *who), []).append(row)
+    return by_voter
 
 
 def _under_vendor(study: Study, judgments: Collection[Id], vendor: str) -> Iterable[Id]:

@@ -1,28 +1,37 @@
 """Bringing packs and tables into a project: the one function behind `import`, `merge` and the app."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 
 from msgspec.structs import replace
 
 from prefdesk.errors import InputError
 from prefdesk.files import StrPath, written_beside
-from prefdesk.intake.mapping.saved_mapping import habits_of
+from prefdesk.intake.delivery import DeliveryWriter
+from prefdesk.intake.mapping.saved_mapping import saved_mappings
 from prefdesk.intake.outcomes import ImportedTable, Intake
-from prefdesk.intake.parse.generations import Generation
+from prefdesk.intake.parse.comparisons import Comparison, Subject
+from prefdesk.intake.parse.generations import (
+    Generation,
+    group_subjects,
+    grouped,
+    read_generations,
+)
 from prefdesk.intake.parse.problems import BadRowsError, RowError
-from prefdesk.intake.parse.rows import LateColumnError, Reading
-from prefdesk.intake.passes import deliver_generations, deliver_rows, read_generations
+from prefdesk.intake.parse.rows import LateColumnError, TableReading, row_reader
+from prefdesk.intake.parse.votes import RowVote
 from prefdesk.intake.read.cells import text_of
 from prefdesk.intake.read.sources import is_pack, table_of
 from prefdesk.options.imports import ImportOptions
 from prefdesk.progress import Progress, silent
+from prefdesk.records.base import Id
 from prefdesk.records.types import Item
 from prefdesk.study.merge import merge_packs
 from prefdesk.study.rubrics import add_rubric, load_rubric
 from prefdesk.study.settings import describe_delivery
 from prefdesk.study.study import Study
 from prefdesk.study.withdrawal import keep_withdrawn_out
+from prefdesk.wording import counted
 
 NO_SOURCES = (
     "Blinded packs hold no sources, gold marks or decisions, so this pack has none. Merge them into the "
@@ -58,7 +67,7 @@ def take_in(
         merged = merge_packs(study, packs, **adopting, progress=progress)
         if not each_alone and (refusals := [each.refused for each in merged if each.refused]):
             raise InputError("\n".join(refusals))
-        tables = _Tables(study, others, options, each_alone, progress)
+        tables = _TableImports(study, others, options, each_alone, progress)
         intake = Intake(merged, tables.take(), created and bool(study.pack.horizon))
         if len(intake.refused) == len(sources):
             raise _NothingStaysError
@@ -108,7 +117,7 @@ def _with_rubric(study: Study, intake: Intake, named: str) -> Intake:
     return replace(intake, rubric=study.rubrics[rubric].title)
 
 
-class _Tables:
+class _TableImports:
     """Takes tables with texts first, so that labels find their items whatever the order of the files."""
 
     def __init__(
@@ -119,18 +128,18 @@ class _Tables:
         each_alone: bool,
         progress: Progress,
     ) -> None:
-        self._study, self._sources, self._options = study, sources, options
+        self._study, self._kinds_of_voter, self._options = study, sources, options
         self._each_alone, self._progress = each_alone, progress
-        self._readings: dict[int, Reading] = {}
+        self._readings: dict[int, TableReading] = {}
         self._outcomes: dict[int, ImportedTable] = {}
         self._generations: list[Generation] = []
 
     def take(self) -> list[ImportedTable]:
-        for place, source in enumerate(self._sources):
+        for place, source in enumerate(self._kinds_of_voter):
             with self._refusable([place]):
                 table = table_of(source, self._options, self._progress)
-                self._readings[place] = Reading(
-                    table, self._options, habits_of(self._study, self._options.vendor)
+                self._readings[place] = TableReading(
+                    table, self._options, saved_mappings(self._study, self._options.vendor)
                 )
         for place in self._of_kind("items"):
             self._take_rows(place)
@@ -165,10 +174,10 @@ class _Tables:
         table = self._readings[place].table
 
         def attempt() -> ImportedTable:
-            # The files before it in this command may have taught the pack the vendor's habits.
-            reading = Reading(table, self._options, habits_of(self._study, self._options.vendor))
+            # The files before it in this command may have taught the pack the vendor's saved mappings.
+            reading = TableReading(table, self._options, saved_mappings(self._study, self._options.vendor))
             with self._study.attempt():
-                return deliver_rows(self._study, reading, texts, alongside, self._progress)
+                return _deliver_rows(self._study, reading, texts, alongside, self._progress)
 
         with self._refusable([place]):
             try:
@@ -184,7 +193,7 @@ class _Tables:
         )
         generations = read_generations(readings, self._progress)
         with self._study.attempt():
-            outcomes = deliver_generations(self._study, readings, generations, texts_only=texts_only)
+            outcomes = _deliver_generations(self._study, readings, generations, texts_only=texts_only)
         self._outcomes.update(zip(places, outcomes, strict=True))
         self._generations = generations if texts_only else []
 
@@ -198,8 +207,57 @@ class _Tables:
             problems = refusal.problems if isinstance(refusal, BadRowsError) else ()
             for place in places:
                 self._outcomes[place] = ImportedTable(
-                    str(self._sources[place]), str(refusal), problems=problems
+                    str(self._kinds_of_voter[place]), str(refusal), problems=problems
                 )
+
+
+def _deliver_rows(
+    study: Study,
+    reading: TableReading,
+    generations: Sequence[Comparison],
+    alongside: Collection[Id],
+    progress: Progress,
+) -> ImportedTable:
+    """A table whose rows each stand by themselves."""
+    writer = DeliveryWriter(study, reading)
+    needs_label = {"sheet": "unanswered", "labels": "no label"}.get(reading.mapping.kind)
+    for number, parts in reading.each(row_reader(study, reading, generations), progress):
+        if needs_label and not any(votes for _, votes in parts):
+            reading.left_out[needs_label] += 1
+        elif not reading.is_refused:
+            for subject, votes in parts:
+                writer.add(number, subject, votes)
+    progress("Saving", 0, 0)
+    return writer.finish(alongside)
+
+
+def _deliver_generations(
+    study: Study, readings: Sequence[TableReading], generations: Sequence[Generation], *, texts_only: bool
+) -> list[ImportedTable]:
+    """With `texts_only`, these files only lend texts to the pairs that a file of votes names."""
+    rows: list[list[tuple[int, Subject, list[RowVote]]]] = [[] for _ in readings]
+    alone = 0
+    for group in () if texts_only else grouped(generations):
+        for present, subject, votes in group_subjects(group, readings):
+            alone += len(present) == 1
+            for place, each in enumerate(present):
+                rows[each.file].append((each.row, subject, [] if place else votes))
+    outcomes: list[ImportedTable] = []
+    arrived: set[Id] = set()
+    for reading, its_rows in zip(readings, rows, strict=True):
+        writer = DeliveryWriter(study, reading)
+        for row in sorted(its_rows, key=lambda row: row[0]):
+            writer.add(*row)
+        if texts_only or reading.mapping.kind == "prompts":
+            lent = "lent its texts to the votes" if texts_only else "lent its prompt to the answers"
+            reading.left_out[lent] = reading.rows - len(reading.problems)
+        elif alone and not outcomes:
+            writer.notes.append(
+                f"{counted(alone, 'item')} with one response and nothing to compare it with. "
+                "For pairs, name each model's file in the same command."
+            )
+        outcomes.append(writer.finish(arrived=arrived))
+    return outcomes
 
 
 def _skipped_line(problem: str, row: object) -> str:

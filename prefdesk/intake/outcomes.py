@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from prefdesk.intake.corrections import Change
-from prefdesk.intake.item_preview import Glimpse
 from prefdesk.intake.parse.problems import Problem
+from prefdesk.intake.previews import ItemPreview
 from prefdesk.records.base import Id
 from prefdesk.study.merge import MergedPack
 
@@ -33,7 +33,7 @@ class ImportedTable(Struct, frozen=True):
     replaced: Sequence[Change] = ()
     problems: Sequence[Problem] = ()
     skipped_file: str = ""
-    first_items: Sequence[Glimpse] = ()
+    first_items: Sequence[ItemPreview] = ()
     notes: Sequence[str] = ()
     deliveries: Sequence[Id] = ()
 

@@ -9,26 +9,41 @@ from msgspec.structs import replace
 
 from prefdesk.errors import InputError
 from prefdesk.files import StrPath
-from prefdesk.intake.item_preview import GLIMPSES, Glimpse, comparison_in, glimpse_of, verdict_text
 from prefdesk.intake.mapping.columns import EACH
-from prefdesk.intake.mapping.fields import Mapping
+from prefdesk.intake.mapping.fields import ColumnMapping
 from prefdesk.intake.mapping.guesses import LABEL_FIELDS
-from prefdesk.intake.mapping.saved_mapping import habits_of
-from prefdesk.intake.parse.comparisons import ComparisonReader
+from prefdesk.intake.mapping.saved_mapping import saved_mappings
+from prefdesk.intake.parse.comparisons import Comparison, ComparisonReader, Subject
 from prefdesk.intake.parse.labels import label_text
 from prefdesk.intake.parse.problems import Problem, RowError
-from prefdesk.intake.parse.rows import Reading
-from prefdesk.intake.passes import row_reader
+from prefdesk.intake.parse.rows import TableReading, row_reader
+from prefdesk.intake.parse.votes import RowVote
 from prefdesk.intake.read.cells import Row
 from prefdesk.intake.read.sources import table_of
+from prefdesk.intake.sheets import shown_text
 from prefdesk.options.imports import ImportOptions
 from prefdesk.progress import Progress, silent
+from prefdesk.records.verdict import Verdict, to_places
+from prefdesk.records.words import LETTERS
 from prefdesk.study.study import Study
+
+ITEMS_PREVIEWED = 3
+
 
 MOST_LABELS = 200
 
 
-class Label(Struct, frozen=True):
+class ItemPreview(Struct, frozen=True):
+    """Each vote is who gave it and what it says, in words."""
+
+    row: int
+    prompt: str
+    responses: Sequence[str]
+    models: Sequence[str]
+    votes: Sequence[tuple[str, str]]
+
+
+class LabelCount(Struct, frozen=True):
     """A value in the columns of labels. `meaning` is empty where nothing says what it is."""
 
     text: str
@@ -49,8 +64,8 @@ class Preview(Struct, frozen=True):
     mapping: dict[str, list[str]] = {}
     slices: Sequence[str] = ()
     rows: int = 0
-    labels: Sequence[Label] = ()
-    first_items: Sequence[Glimpse] = ()
+    labels: Sequence[LabelCount] = ()
+    first_items: Sequence[ItemPreview] = ()
     problems: Sequence[Problem] = ()
 
 
@@ -66,7 +81,7 @@ def preview(
     table.scan()
     found = Preview(table.name, table.container, table.encoding, table.columns)
     try:
-        reading = Reading(table, options, habits_of(study, options.vendor) if study else ())
+        reading = TableReading(table, options, saved_mappings(study, options.vendor) if study else ())
         mapping = reading.mapping
         found = replace(
             found,
@@ -82,12 +97,12 @@ def preview(
     return found
 
 
-def _with_rows(found: Preview, reading: Reading, study: Study | None, progress: Progress) -> Preview:
+def _with_rows(found: Preview, reading: TableReading, study: Study | None, progress: Progress) -> Preview:
     mapping = reading.mapping
     comparisons = ComparisonReader(reading.table, mapping)
     read = row_reader(study, reading) if mapping.kind not in ("generations", "prompts") else None
     counts: Counter[str] = Counter()
-    first: list[Glimpse] = []
+    first: list[ItemPreview] = []
 
     def look(row: Row) -> None:
         counts.update(
@@ -98,28 +113,68 @@ def _with_rows(found: Preview, reading: Reading, study: Study | None, progress: 
             subject, votes = read(row) if read else (None, [])
         finally:
             # An item is worth showing even while its labels have no meaning.
-            if len(first) < GLIMPSES and mapping.kind not in ("labels", "sheet"):
-                first.append(glimpse_of(reading.row, comparisons.read(row), votes))
-        if len(first) < GLIMPSES and study and subject and not subject.texts:
-            first.append(glimpse_of(reading.row, comparison_in(study, subject), votes))
+            if len(first) < ITEMS_PREVIEWED and mapping.kind not in ("labels", "sheet"):
+                first.append(item_preview(reading.row, comparisons.read(row), votes))
+        if len(first) < ITEMS_PREVIEWED and study and subject and not subject.texts:
+            first.append(item_preview(reading.row, comparison_in(study, subject), votes))
         if not read:
             comparisons.read(row)
 
     for _ in reading.each(look, progress):
         pass
-    labels = [Label(text, count, _meaning(mapping, text)) for text, count in sorted(counts.items())]
+    labels = [LabelCount(text, count, _meaning(mapping, text)) for text, count in sorted(counts.items())]
     return replace(found, rows=reading.rows, labels=labels, first_items=first, problems=reading.problems)
 
 
-def _labels(mapping: Mapping, row: Row) -> Iterator[str]:
+def _labels(mapping: ColumnMapping, row: Row) -> Iterator[str]:
     for column in (column for field in LABEL_FIELDS for column in mapping.fields.get(field, ())):
         value = column.reader()(row)
         yield from filter(None, map(label_text, (value or ()) if EACH in column.path else [value]))
 
 
-def _meaning(mapping: Mapping, label: str) -> str:
+def _meaning(mapping: ColumnMapping, label: str) -> str:
     for responses in (2, 1):
         with suppress(RowError):
             if meaning := mapping.labels().meaning(label, responses):
                 return verdict_text(*meaning)
     return ""
+
+
+def item_preview(row: int, comparison: Comparison, votes: Sequence[RowVote]) -> ItemPreview:
+    voters = (vote.who or ("anonymous" if vote.by == "person" else vote.by) for vote in votes)
+    return ItemPreview(
+        row,
+        shown_text(comparison.prompt),
+        [*map(shown_text, comparison.responses)],
+        [generator.model for generator in comparison.generators],
+        [(who, verdict_text(vote.verdict, vote.points)) for who, vote in zip(voters, votes, strict=True)],
+    )
+
+
+def comparison_in(study: Study, subject: Subject) -> Comparison:
+    """The texts and models of an item that is in the pack, in the order of a row."""
+    content = study.content(subject.item)
+    made_by = to_places(subject.listing.generators, subject.order) if subject.listing else ()
+    return Comparison(
+        content.prompt.messages,
+        [response.messages for response in to_places(content.responses, subject.order)],
+        generators=[study.generators[id_] for id_ in made_by if id_ in study.generators],
+    )
+
+
+def verdict_text(verdict: Verdict, points: int) -> str:
+    """A verdict by place, in words that show how a label was understood."""
+    if verdict.strength:
+        side = f"{'a' if verdict.strength < 0 else 'b'} better"
+        return side if points <= 3 else f"{side} ({abs(verdict.strength)} of {points // 2})"
+    if verdict.ranks:
+        tiers = sorted(set(verdict.ranks))
+        places = list(zip(LETTERS, verdict.ranks, strict=False))
+        return " > ".join(" = ".join(letter for letter, rank in places if rank == tier) for tier in tiers)
+    if verdict.best is not None:
+        return f"{LETTERS[verdict.best]} best"
+    if verdict.good is not None:
+        return "good" if verdict.good else "bad"
+    if verdict.strength == 0:
+        return "both bad" if verdict.both_bad else "tie"
+    return "abstains" if verdict.abstain else "ratings only"

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from prefdesk.records.rubric import Form
 from prefdesk.records.types import Message
 from prefdesk.records.verdict import Verdict, strengths
+from prefdesk.records.words import LETTERS as LETTERS
 
-LETTERS = "abcdefghi"
 RESPONSE_COLUMNS = tuple(f"response_{letter}" for letter in LETTERS)
 MAX_CELL_CHARACTERS = 32_767
 TASK_KEY = re.compile("t[0-9a-f]{15}", re.IGNORECASE)

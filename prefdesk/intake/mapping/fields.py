@@ -1,4 +1,4 @@
-"""Which column of a table fills which field: the layout's word, then the vendor's habit, then the lead's."""
+"""Which column fills which field: what the layout says, then the saved mapping, then the lead."""
 
 import re
 from collections.abc import Sequence
@@ -10,10 +10,17 @@ from msgspec import Struct
 
 from prefdesk.errors import InputError
 from prefdesk.intake.mapping.columns import Column, bare, find_column, slice_name
-from prefdesk.intake.mapping.guesses import LABEL_FIELDS, MARK, SLICE_FIELDS, VOTE_FIELDS, Fields, Guesser
+from prefdesk.intake.mapping.guesses import (
+    LABEL_FIELDS,
+    MARK,
+    SLICE_FIELDS,
+    VOTE_FIELDS,
+    FieldGuesser,
+    Fields,
+)
 from prefdesk.intake.mapping.layouts import Layout, field_names, first_column, known_names, layouts, recognise
 from prefdesk.intake.mapping.reshapes import reshaped
-from prefdesk.intake.mapping.saved_mapping import Habit, habit_of
+from prefdesk.intake.mapping.saved_mapping import SavedMapping, fitting_mapping
 from prefdesk.intake.parse.labels import Labels, is_label, label_text, words_points
 from prefdesk.intake.parse.problems import RowError
 from prefdesk.intake.read.cells import Row, is_blank
@@ -30,7 +37,7 @@ _REPEATABLE = ("prompt", "responses", "decoding", "rationale", "annotator", "sec
 _SINGLE = {"response": "response_a", "model": "model_a", "score": "score_a", "license": "licence"}
 
 
-class Mapping(Struct, frozen=True):
+class ColumnMapping(Struct, frozen=True):
     """`per_annotator` says that each column of labels is named after whoever filled it."""
 
     layout: Layout
@@ -59,25 +66,25 @@ class Mapping(Struct, frozen=True):
         )
         return labels
 
-    def habit(self) -> Habit:
+    def saved(self) -> SavedMapping:
         """What a delivery keeps of this mapping."""
         rules = self.values, self.scale, self.points, self.by, self.as_shown, self.per_annotator, self.dates
-        return Habit(self.layout.name, {}, (), *rules).with_columns(self.fields, self.slices.values())
+        return SavedMapping(self.layout.name, {}, (), *rules).with_columns(self.fields, self.slices.values())
 
 
 class MappingError(InputError):
     """The columns do not say enough, and the lead must."""
 
 
-def mapping_of(table: Table, options: ImportOptions, habits: Sequence[Habit] = ()) -> Mapping:
+def mapping_of(table: Table, options: ImportOptions, earlier: Sequence[SavedMapping] = ()) -> ColumnMapping:
     """The mapping that the first rows call for or, failing that, the whole table."""
     with suppress(MappingError):
-        mapping = _mapping(table, options, habits)
+        mapping = _mapping(table, options, earlier)
         if table.scanned or mapping.kind not in ("prompts", "generations"):
             return mapping
     if not table.scanned:
         table.scan()
-    return _mapping(table, options, habits)
+    return _mapping(table, options, earlier)
 
 
 def unknown_layout(table: Table, trouble: str) -> MappingError:
@@ -88,7 +95,7 @@ def unknown_layout(table: Table, trouble: str) -> MappingError:
             lengths[name] += (
                 value.count(" ") if isinstance(value, str) else 20 * isinstance(value, list | dict)
             )
-    guess = Guesser(table.sample, _shape(table.sample), {})
+    guess = FieldGuesser(table.sample, _shape(table.sample), {})
     guess.texts()
     missing = [field for field in ("prompt", "response_a", "response_b") if not guess.has(field)]
     free = [column.name for column in guess.unused() if lengths.get(column.name)]
@@ -105,25 +112,25 @@ def unknown_layout(table: Table, trouble: str) -> MappingError:
     )
 
 
-def _mapping(table: Table, options: ImportOptions, habits: Sequence[Habit]) -> Mapping:
+def _mapping(table: Table, options: ImportOptions, earlier: Sequence[SavedMapping]) -> ColumnMapping:
     _require_rows(table)
     layout, rows, typed = _layout(table, options)
     shape = _shape(rows)
     preset = _preset_fields(layout, shape)
-    habit = habit_of(habits, layout.name, rows)
-    recalled = habit.resolved(rows) if habit else {}
+    saved = fitting_mapping(earlier, layout.name, rows)
+    recalled = saved.resolved(rows) if saved else {}
     taken = {column for columns in typed.values() for column in columns}
     given = {field: columns for field, columns in (preset | recalled).items() if taken.isdisjoint(columns)}
-    guess = Guesser(rows, shape, given | typed)
+    guess = FieldGuesser(rows, shape, given | typed)
     _guess_texts(guess)
     values, scale = options.values, options.scale
-    for said, fields in ((habit, recalled), (layout, preset)):
+    for said, fields in ((saved, recalled), (layout, preset)):
         if said and not (values or scale) and _owns(fields, typed):
             values, scale = said.values, said.scale
-    usual = habit if "choice" not in typed else None
+    usual = saved if "choice" not in typed else None
     per_annotator = _guess_votes(guess, table, layout, usual, Labels(values, scale))
     kind = _kind(guess, table, layout, bool(values or scale))
-    return Mapping(
+    return ColumnMapping(
         layout,
         kind,
         guess.fields,
@@ -133,14 +140,14 @@ def _mapping(table: Table, options: ImportOptions, habits: Sequence[Habit]) -> M
         # On a sheet the drop-down's words carry the strength, and a bare side has none.
         3
         if kind == "sheet"
-        else habit.points
-        if habit and "choice" in habit.fields
+        else saved.points
+        if saved and "choice" in saved.fields
         else _words_points(guess),
-        options.by or (habit or layout).by,
-        options.as_shown or (habit or layout).as_shown,
+        options.by or (saved or layout).by,
+        options.as_shown or (saved or layout).as_shown,
         per_annotator,
-        options.dates or (habit.dates if habit else ""),
-        remembered=habit is not None and kind != "sheet" and _needed_options(habit, recalled),
+        options.dates or (saved.dates if saved else ""),
+        remembered=saved is not None and kind != "sheet" and _needed_options(saved, recalled),
     )
 
 
@@ -163,7 +170,7 @@ def _layout(table: Table, options: ImportOptions) -> tuple[Layout, list[Row], Fi
                 rows += reshaped(row, layout.reshape)
     with suppress(MappingError):
         typed = _typed_fields(table, options, rows, flattened=bool(layout.reshape))
-        natural = Guesser(rows, _shape(rows), _preset_fields(layout, shape))
+        natural = FieldGuesser(rows, _shape(rows), _preset_fields(layout, shape))
         natural.texts()
         renamed = [
             field for field in TEXT_FIELDS if field in typed and typed[field] != natural.fields.get(field)
@@ -208,10 +215,10 @@ def _typed_fields(table: Table, options: ImportOptions, rows: Sequence[Row], *, 
     return fields
 
 
-def _needed_options(habit: Habit, recalled: Fields) -> bool:
-    """Whether a habit says anything that the columns' names do not."""
+def _needed_options(saved: SavedMapping, recalled: Fields) -> bool:
+    """Whether a saved mapping says anything that the columns' names do not."""
     names = {bare(column.name) for columns in recalled.values() for column in columns}
-    return bool(habit.values or habit.scale or names - known_names())
+    return bool(saved.values or saved.scale or names - known_names())
 
 
 def _owns(fields: Fields, typed: Fields) -> bool:
@@ -220,7 +227,7 @@ def _owns(fields: Fields, typed: Fields) -> bool:
     return bool(fields) and all(column in theirs for field in LABEL_FIELDS for column in typed.get(field, ()))
 
 
-def _guess_texts(guess: Guesser) -> None:
+def _guess_texts(guess: FieldGuesser) -> None:
     for column in guess.unused() if "task" not in guess.fields else ():
         if guess.share(column, TASK_KEY.fullmatch) > 0.5:
             guess.fields["task"] = (column,)
@@ -229,12 +236,14 @@ def _guess_texts(guess: Guesser) -> None:
     guess.by_name(*SLICE_FIELDS)
 
 
-def _guess_votes(guess: Guesser, table: Table, layout: Layout, habit: Habit | None, labels: Labels) -> bool:
+def _guess_votes(
+    guess: FieldGuesser, table: Table, layout: Layout, saved: SavedMapping | None, labels: Labels
+) -> bool:
     """Fills the fields of votes, and tells whether each column of labels is one annotator's."""
     named = guess.fields.keys() & {"choice", "reference", "chosen"}
     guess.by_name("model_choice", "reference", *([] if named else ["choice"]))
-    if habit and habit.per_annotator:
-        joined = [each for each in guess.label_columns(labels.reads) if not habit.had(each)]
+    if saved and saved.per_annotator:
+        joined = [each for each in guess.label_columns(labels.reads) if not saved.had(each)]
         guess.fields["choice"] = (*guess.fields.get("choice", ()), *joined)
     elif not named and not guess.has(*LABEL_FIELDS):
         found = guess.label_columns(is_label if guess.has("responses", "response_c") else Labels().reads)
@@ -266,10 +275,10 @@ def _guess_votes(guess: Guesser, table: Table, layout: Layout, habit: Habit | No
             f"{table.name} has {choices} columns of labels, but one of annotators. "
             "Name one choice, an annotator for each, or none with --map annotator="
         )
-    return not guess.has("annotator") and (choices > 1 or bool(habit and habit.per_annotator))
+    return not guess.has("annotator") and (choices > 1 or bool(saved and saved.per_annotator))
 
 
-def _kind(guess: Guesser, table: Table, layout: Layout, has_meanings: bool) -> Kind:
+def _kind(guess: FieldGuesser, table: Table, layout: Layout, has_meanings: bool) -> Kind:
     if guess.has("task"):
         if not guess.has("choice"):
             raise unknown_layout(table, "has task keys but no column 'choice'")
@@ -290,7 +299,7 @@ def _kind(guess: Guesser, table: Table, layout: Layout, has_meanings: bool) -> K
     return "generations" if layout.by_turn or (is_single and not guess.has(*LABEL_FIELDS)) else "items"
 
 
-def _require_texts(guess: Guesser, table: Table, layout: Layout) -> None:
+def _require_texts(guess: FieldGuesser, table: Table, layout: Layout) -> None:
     given = [field for field in RESPONSE_COLUMNS if guess.has(field)]
     lone = given == ["response_a"] and bare(guess.fields["response_a"][0].name) in map(
         bare, field_names()["response_a"]
@@ -315,7 +324,7 @@ def _require_texts(guess: Guesser, table: Table, layout: Layout) -> None:
         raise unknown_layout(table, "has no column for prompt")
 
 
-def _slices(guess: Guesser, layout: Layout, preset: Fields) -> dict[str, Column]:
+def _slices(guess: FieldGuesser, layout: Layout, preset: Fields) -> dict[str, Column]:
     """Every other column, less those that speak of one vote or one person."""
     personal = {bare(name) for field in ("annotator", "time", "seconds") for name in field_names()[field]}
     displaced = {column for field in LABEL_FIELDS for column in preset.get(field, ())}
@@ -329,7 +338,7 @@ def _slices(guess: Guesser, layout: Layout, preset: Fields) -> dict[str, Column]
     return slices | {field: columns[0] for field in SLICE_FIELDS if (columns := guess.fields.get(field))}
 
 
-def _words_points(guess: Guesser) -> int:
+def _words_points(guess: FieldGuesser) -> int:
     labels: list[str] = []
     for column in (column for field in LABEL_FIELDS for column in guess.fields.get(field, ())):
         for value in guess.values(column):

@@ -10,7 +10,8 @@ from prefdesk.intake.parse.labels import label_key, label_text
 from prefdesk.intake.parse.messages import spelled_out, turns_of
 from prefdesk.intake.parse.problems import RowError
 from prefdesk.intake.read.cells import TICKS, Row, is_blank, is_missing, structured, whole_number
-from prefdesk.intake.sheets import LETTERS, RESPONSE_COLUMNS
+from prefdesk.intake.sheets import RESPONSE_COLUMNS
+from prefdesk.records.words import LETTERS
 
 Fields = dict[str, tuple[Column, ...]]
 
@@ -25,7 +26,7 @@ _DECODING = ("temperature", "top_p", "top_k", "min_p", "max_tokens", "max_new_to
 _NUMBERED_ANNOTATOR = re.compile(r"(annotator|rater|worker|judge|label|labeler|vote|choice)\d+")
 
 
-class Guesser:
+class FieldGuesser:
     """Adds to `fields`. A field that is there, even with no column, is left alone."""
 
     def __init__(self, rows: Sequence[Row], shape: Row, fields: Fields) -> None:

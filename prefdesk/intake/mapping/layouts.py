@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from prefdesk.intake.mapping.columns import Column, bare, find_column
 from prefdesk.intake.read.cells import Row
-from prefdesk.intake.sheets import LETTERS
 from prefdesk.records.types import Source
+from prefdesk.records.words import LETTERS
 
 _RESPONSE_WORDS = ("response", "answer", "completion", "output", "text", "option", "candidate")
 _PER_RESPONSE = {"response": _RESPONSE_WORDS, "model": ("model", "generator"), "score": ("score", "reward")}

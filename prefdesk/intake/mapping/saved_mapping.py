@@ -16,7 +16,7 @@ from prefdesk.records.types import Source, annotator_named, folded
 from prefdesk.study.study import Study
 
 
-class Habit(Struct, frozen=True, omit_defaults=True):
+class SavedMapping(Struct, frozen=True, omit_defaults=True):
     """A column that may bear a person's name stands here by its key, since a name must be erasable."""
 
     layout: str
@@ -34,7 +34,7 @@ class Habit(Struct, frozen=True, omit_defaults=True):
     def text(self) -> str:
         return canonical(self).decode()
 
-    def with_columns(self, fields: Fields, slices: Iterable[Column]) -> "Habit":
+    def with_columns(self, fields: Fields, slices: Iterable[Column]) -> "SavedMapping":
         def kept(field: str, column: Column) -> str:
             head, *rest = column.path
             is_personal = field in (*LABEL_FIELDS, *VOTE_FIELDS) or self.per_annotator
@@ -64,25 +64,25 @@ class Habit(Struct, frozen=True, omit_defaults=True):
         return fields
 
 
-def habits_of(study: Study, vendor: str) -> list[Habit]:
+def saved_mappings(study: Study, vendor: str) -> list[SavedMapping]:
     """The mappings of a named vendor's deliveries, less those that were replaced."""
-    habits = []
+    earlier = []
     for id_, delivery in study.deliveries.all.items() if vendor.strip() else ():
         if folded(delivery.vendor) == folded(vendor) and id_ not in study.deliveries.replaced:
             with suppress(msgspec.DecodeError):
-                habits.append(msgspec.json.decode(delivery.mapping, type=Habit))
-    return habits
+                earlier.append(msgspec.json.decode(delivery.mapping, type=SavedMapping))
+    return earlier
 
 
-def habit_of(habits: Sequence[Habit], layout: str, rows: Sequence[Row]) -> Habit | None:
-    """The last habit whose columns of labels are here, unless such habits differ on what labels mean."""
+def fitting_mapping(earlier: Sequence[SavedMapping], layout: str, rows: Sequence[Row]) -> SavedMapping | None:
+    """The last mapping whose columns of labels are here, unless those differ on what labels mean."""
     fitting = []
-    for habit in {habit.text: habit for habit in habits if habit.layout == layout}.values():
-        needed = {field for field, names in habit.fields.items() if names and field in LABEL_FIELDS}
-        if (needed or habit.fields.keys()) <= habit.resolved(rows).keys():
-            fitting.append(habit)
-    labelled = [habit for habit in fitting if habit.fields.keys() & LABEL_FIELDS] or fitting
-    return labelled[-1] if len({(habit.values, habit.scale) for habit in labelled}) == 1 else None
+    for saved in {saved.text: saved for saved in earlier if saved.layout == layout}.values():
+        needed = {field for field, names in saved.fields.items() if names and field in LABEL_FIELDS}
+        if (needed or saved.fields.keys()) <= saved.resolved(rows).keys():
+            fitting.append(saved)
+    labelled = [saved for saved in fitting if saved.fields.keys() & LABEL_FIELDS] or fitting
+    return labelled[-1] if len({(saved.values, saved.scale) for saved in labelled}) == 1 else None
 
 
 def _keyed(name: str) -> str:

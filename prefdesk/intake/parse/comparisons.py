@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from prefdesk.errors import InputError
 from prefdesk.intake.mapping.columns import EACH, Column, slice_name
-from prefdesk.intake.mapping.fields import TEXT_FIELDS, Mapping
+from prefdesk.intake.mapping.fields import TEXT_FIELDS, ColumnMapping
 from prefdesk.intake.parse.messages import (
     Turns,
     divided,
@@ -30,11 +30,12 @@ from prefdesk.intake.read.cells import (
     whole_number,
 )
 from prefdesk.intake.read.tables import Table
-from prefdesk.intake.sheets import LETTERS, MAX_CELL_CHARACTERS, RESPONSE_COLUMNS
+from prefdesk.intake.sheets import MAX_CELL_CHARACTERS, RESPONSE_COLUMNS
 from prefdesk.records.base import MAX_RESPONSES, Id, Key
 from prefdesk.records.codec import Encoded, encode
 from prefdesk.records.types import Generator, Listing, Message, Prompt, Response, item_of
 from prefdesk.records.verdict import Order, to_item_order
+from prefdesk.records.words import LETTERS
 
 T = TypeVar("T")
 Slices = tuple[tuple[str, str], ...]
@@ -121,7 +122,7 @@ def in_column(column: Column, read: Callable[..., T], *arguments: Any) -> T:
 class ComparisonReader:
     """Reads all of a row but its votes. `model` is for responses that name none."""
 
-    def __init__(self, table: Table, mapping: Mapping, model: str = "") -> None:
+    def __init__(self, table: Table, mapping: ColumnMapping, model: str = "") -> None:
         self._model = model
         self.file = table.name
         self._table = table

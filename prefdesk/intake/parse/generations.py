@@ -1,16 +1,24 @@
 """Joining the responses of several models to one prompt into one item."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import zip_longest
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from prefdesk.intake.parse.comparisons import UNKNOWN, Comparison
+from prefdesk.errors import InputError
+from prefdesk.intake.mapping.fields import unknown_layout
+from prefdesk.intake.parse.comparisons import UNKNOWN, Comparison, ComparisonReader, Subject, subject_of
 from prefdesk.intake.parse.messages import Turns, divided, up_to_turn, user_turns
 from prefdesk.intake.parse.problems import RowError, quoted
-from prefdesk.intake.parse.votes import Vote
-from prefdesk.intake.read.cells import text_of
+from prefdesk.intake.parse.rows import TableReading
+from prefdesk.intake.parse.votes import RowVote, VoteReader
+from prefdesk.intake.read.cells import Row, text_of
+from prefdesk.intake.read.tables import Table
+from prefdesk.progress import Progress
 from prefdesk.records.base import MAX_RESPONSES
 from prefdesk.records.types import Message
 
@@ -21,12 +29,80 @@ class Generation(Struct, frozen=True, gc=False):
     file: int
     row: int
     comparison: Comparison
-    votes: Sequence[Vote]
+    votes: Sequence[RowVote]
     by_turn: bool
 
     @property
     def conversation(self) -> Turns:
         return (*self.comparison.prompt, *self.comparison.responses[0])
+
+
+def read_generations(readings: Sequence[TableReading], progress: Progress) -> list[Generation]:
+    """The responses in files of generations, with their prompts from any files of questions among them."""
+    questions: dict[str, Comparison] = {}
+    for reading in readings:
+        if reading.mapping.kind == "prompts":
+            if all(each.mapping.kind == "prompts" for each in readings):
+                raise unknown_layout(
+                    reading.table,
+                    "holds prompts but no responses or preferences. Make responses with 'prefdesk generate', "
+                    "or name the models' answer files in the same command",
+                )
+            rows = reading.each(ComparisonReader(reading.table, reading.mapping).read, progress)
+            questions.update((each.source_id, each) for _, parts in rows for each in parts if each.source_id)
+    generations = []
+    models = _model_names([each.table for each in readings if each.mapping.kind == "generations"])
+    for file, reading in enumerate(readings):
+        if reading.mapping.kind == "generations":
+            table, mapping = reading.table, reading.mapping
+            readers = (
+                ComparisonReader(table, mapping, models[table.name]),
+                VoteReader(table, mapping, reading.options.annotator),
+            )
+            for number, parts in reading.each(partial(_generated, *readers, questions), progress):
+                found = (each for part in parts for each in part)
+                generations += [Generation(file, number, *each, mapping.layout.by_turn) for each in found]
+    return generations
+
+
+def group_subjects(
+    group: Sequence[Generation], readings: Sequence[TableReading]
+) -> Iterator[tuple[list[Generation], Subject, list[RowVote]]]:
+    """A row that repeats another adds no response, and stays counted as already there."""
+    distinct = {(*each.comparison.generators, each.conversation): each for each in reversed(group)}
+    kept = set(map(id, distinct.values()))
+    try:
+        found = [
+            (present, subject_of(joined), votes)
+            for present, joined, votes in items_of([each for each in group if id(each) in kept])
+        ]
+    except RowError as error:
+        for file, row in {(each.file, each.row) for each in group}:
+            readings[file].refuse(row, error)
+    else:
+        yield from found
+
+
+def _model_names(tables: Sequence[Table]) -> dict[str, str]:
+    """Where several files must be told apart, a file's name or else its folder's stands for its model."""
+    stems = Counter(table.stem for table in tables)
+    names = {
+        each.name: each.stem if stems[each.stem] == 1 else Path(each.name).absolute().parent.name
+        for each in tables
+    }
+    return names if len(names) > 1 else dict.fromkeys(names, "")
+
+
+def _generated(
+    comparisons: ComparisonReader, votes: VoteReader, questions: dict[str, Comparison], row: Row
+) -> list[tuple[Comparison, list[RowVote]]]:
+    comparison = comparisons.read(row)
+    if not comparison.prompt and not questions:
+        raise InputError(
+            f"{comparisons.file} holds answers but not their prompts. Name the file of questions in the same "
+            "command, or a column with --map prompt=COLUMN."
+        )
+    return [(each, votes.read(row, 1)) for each in singles(comparison, questions.get(comparison.source_id))]
 
 
 def singles(comparison: Comparison, question: Comparison | None) -> Iterator[Comparison]:
@@ -63,7 +139,7 @@ def grouped(generations: Sequence[Generation]) -> list[list[Generation]]:
     return [sorted(group, key=lambda each: each.comparison.model) for group in groups.values()]
 
 
-def items_of(group: Sequence[Generation]) -> Iterator[tuple[list[Generation], Comparison, list[Vote]]]:
+def items_of(group: Sequence[Generation]) -> Iterator[tuple[list[Generation], Comparison, list[RowVote]]]:
     """A group's item, or one for each turn, with the generations in it and their ratings."""
     if len(group) > MAX_RESPONSES:
         raise RowError(f"its prompt has {len(group)} responses, over the limit of {MAX_RESPONSES}")
@@ -96,9 +172,9 @@ def _joined(group: Sequence[Generation], conversations: list[Turns], turn: int) 
     )
 
 
-def _ratings(group: Sequence[Generation]) -> list[Vote]:
+def _ratings(group: Sequence[Generation]) -> list[RowVote]:
     """Ratings that were given response by response, as votes on the whole item."""
-    raters: dict[tuple[str, str], list[list[Vote]]] = {}
+    raters: dict[tuple[str, str], list[list[RowVote]]] = {}
     for place, generation in enumerate(group):
         for vote in generation.votes:
             raters.setdefault((vote.by, vote.who), [[] for _ in group])[place].append(vote)

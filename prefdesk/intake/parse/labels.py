@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from prefdesk.errors import InputError
 from prefdesk.intake.parse.problems import RowError, quoted
 from prefdesk.intake.read.cells import TICKS, structured, text_of, whole_number
-from prefdesk.intake.sheets import LETTERS, verdict_words
+from prefdesk.intake.sheets import verdict_words
 from prefdesk.records.rubric import Form
 from prefdesk.records.verdict import MAX_POINTS, Verdict, strengths
+from prefdesk.records.words import LETTERS
 
 # All degrees share one scale, so that a label's strength never depends on which others occur.
 WORD_POINTS = 9

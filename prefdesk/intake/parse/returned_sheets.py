@@ -3,10 +3,10 @@
 import unicodedata
 from functools import cache
 
-from prefdesk.intake.mapping.fields import Mapping
+from prefdesk.intake.mapping.fields import ColumnMapping
 from prefdesk.intake.parse.comparisons import Subject, in_column
 from prefdesk.intake.parse.problems import RowError, quoted
-from prefdesk.intake.parse.votes import Vote, VoteReader
+from prefdesk.intake.parse.votes import RowVote, VoteReader
 from prefdesk.intake.read.cells import Row, text_of
 from prefdesk.intake.read.tables import Table
 from prefdesk.intake.sheets import RESPONSE_COLUMNS, shown_text
@@ -20,7 +20,7 @@ _ERASED = (ERASED_PROMPT, ERASED_RESPONSE)
 
 
 class SheetReader:
-    def __init__(self, study: Study, table: Table, mapping: Mapping, annotator: str) -> None:
+    def __init__(self, study: Study, table: Table, mapping: ColumnMapping, annotator: str) -> None:
         self._study = study
         self._fields = {field: columns[0] for field, columns in mapping.fields.items() if columns}
         self._assignments, self._rubrics, self._names = study.assignments, study.rubrics, study.annotators
@@ -29,7 +29,7 @@ class SheetReader:
         self._votes = cache(lambda form: VoteReader(table, mapping, annotator, form))
         self._answered: dict[tuple[Key, str], Verdict] = {}
 
-    def read(self, row: Row) -> tuple[Subject, list[Vote]]:
+    def read(self, row: Row) -> tuple[Subject, list[RowVote]]:
         key = self._text(row, "task").strip().lower()
         if key not in self._tasks:
             reason = f"this project issued no task with the key {quoted(key)}"
@@ -51,7 +51,7 @@ class SheetReader:
         column = self._fields[field]
         return in_column(column, text_of, column.reader()(row))
 
-    def _check_annotator(self, vote: Vote, assigned: Id) -> None:
+    def _check_annotator(self, vote: RowVote, assigned: Id) -> None:
         if not assigned and not vote.who:
             raise RowError("a sheet that is open to anyone needs a name under 'annotator', or --annotator")
         known = self._names.get(assigned)
@@ -63,25 +63,25 @@ class SheetReader:
 
     def _check_texts(self, row: Row, task: Task) -> None:
         fields = ["prompt", *RESPONSE_COLUMNS[: len(task.shown)]]
-        returned = {field: _essence(self._text(row, field)) for field in fields if field in self._fields}
+        returned = {field: _comparable(self._text(row, field)) for field in fields if field in self._fields}
         if not any(returned.values()):
             return
         content = self._study.content(task.item)
         texts: list[Prompt | Response] = [content.prompt, *to_places(content.responses, task.shown)]
         for field, text in zip(fields, texts, strict=True):
-            issued = _essence(shown_text(text.messages))
+            issued = _comparable(shown_text(text.messages))
             if returned.get(field, issued) != issued and not (self._erased and text in _ERASED):
                 fault = "cut short" if issued.startswith(returned[field]) else "altered"
                 reason = f"the text of the task {task.key} was {fault}, so its label may be of another text"
                 raise RowError(reason, self._fields[field].name)
 
 
-def _essence(text: str) -> str:
+def _comparable(text: str) -> str:
     """What is left of a text however a spreadsheet has saved it."""
     return "".join(unicodedata.normalize("NFC", text).split()).lstrip("'")
 
 
-def _check_marks(vote: Vote, form: Form) -> None:
+def _check_marks(vote: RowVote, form: Form) -> None:
     allowed = {rating.key: range(rating.low, rating.high + 1) for rating in form.ratings}
     for key, value in (pair for ratings in vote.ratings for pair in ratings.items()):
         if value not in allowed.get(key, ()):

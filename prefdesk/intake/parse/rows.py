@@ -6,22 +6,31 @@ from typing import TypeVar
 
 from prefdesk.errors import InputError
 from prefdesk.intake.mapping.columns import find_column
-from prefdesk.intake.mapping.fields import mapping_of, unknown_layout
-from prefdesk.intake.mapping.guesses import LABEL_FIELDS
+from prefdesk.intake.mapping.fields import ColumnMapping, mapping_of, unknown_layout
+from prefdesk.intake.mapping.guesses import LABEL_FIELDS, VOTE_FIELDS
 from prefdesk.intake.mapping.reshapes import reshaped
-from prefdesk.intake.mapping.saved_mapping import Habit
-from prefdesk.intake.parse.joins import UnknownIdError
+from prefdesk.intake.mapping.saved_mapping import SavedMapping
+from prefdesk.intake.parse.comparisons import Comparison, ComparisonReader, Subject, subject_of
+from prefdesk.intake.parse.item_finder import ItemFinder, UnknownIdError
 from prefdesk.intake.parse.labels import UnknownLabelError, label_key
 from prefdesk.intake.parse.problems import BadRowsError, Problem, RowError, quoted
+from prefdesk.intake.parse.returned_sheets import SheetReader
+from prefdesk.intake.parse.votes import RowVote, VoteReader
 from prefdesk.intake.read.cells import Row, is_blank
 from prefdesk.intake.read.tables import Table
 from prefdesk.options.imports import ImportOptions
 from prefdesk.progress import Progress, silent
+from prefdesk.study.study import Study
 from prefdesk.wording import listed
 
 T = TypeVar("T")
 
+
+RowReader = Callable[[Row], tuple[Subject, list[RowVote]]]
+
+
 UNREADABLE = "unreadable"
+
 _ROWS_PER_REPORT = 1000
 
 
@@ -29,13 +38,13 @@ class LateColumnError(Exception):
     """A column is first filled after the rows from which the mapping was told."""
 
 
-class Reading:
+class TableReading:
     """One pass over a table under its mapping."""
 
-    def __init__(self, table: Table, options: ImportOptions, habits: Sequence[Habit] = ()) -> None:
+    def __init__(self, table: Table, options: ImportOptions, earlier: Sequence[SavedMapping] = ()) -> None:
         self.table = table
         self.options = options
-        self.mapping = mapping_of(table, options, habits)
+        self.mapping = mapping_of(table, options, earlier)
         self.rows = 0
         self.row = 0
         """The number of the row in hand."""
@@ -121,3 +130,45 @@ class Reading:
 
 def _all_blank(row: Row, names: set[str]) -> bool:
     return all(is_blank(row[name]) for name in names)
+
+
+def row_reader(
+    study: Study | None, reading: TableReading, generations: Sequence[Comparison] = ()
+) -> RowReader:
+    table, mapping, annotator = reading.table, reading.mapping, reading.options.annotator
+    if study is None and mapping.kind != "items":
+        raise InputError(f"{table.name} has labels but no texts. Open the project that holds its items.")
+    if study and mapping.kind == "sheet":
+        return SheetReader(study, table, mapping, annotator).read
+    comparisons, votes = ComparisonReader(table, mapping), VoteReader(table, mapping, annotator)
+    finder = ItemFinder(study, comparisons, generations) if study and mapping.kind == "labels" else None
+
+    subject_in = finder.subject if finder else lambda row: subject_of(comparisons.read(row))
+    if "choice" in mapping.names:
+        subject_in = _once_per_run(subject_in, mapping)
+
+    def read(row: Row) -> tuple[Subject, list[RowVote]]:
+        subject = subject_in(row)
+        return subject, votes.read(row, len(subject.order))
+
+    return read
+
+
+def _once_per_run(subject_in: Callable[[Row], Subject], mapping: ColumnMapping) -> Callable[[Row], Subject]:
+    """The votes on one item mostly stand in a row, and their texts need to be read only once."""
+    fields = (
+        columns for field, columns in mapping.fields.items() if field not in (*LABEL_FIELDS, *VOTE_FIELDS)
+    )
+    names = [column.path[0] for columns in (*fields, mapping.slices.values()) for column in columns]
+    last: tuple[list[object], Subject] | None = None
+
+    def remembering(row: Row) -> Subject:
+        nonlocal last
+        cells = [*map(row.get, names)]
+        # Python holds 1 and true to be equal, but they are two texts.
+        cells += [*map(type, cells)]
+        if last is None or last[0] != cells:
+            last = cells, subject_in(row)
+        return last[1]
+
+    return remembering

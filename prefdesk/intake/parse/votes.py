@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from prefdesk.intake.mapping.columns import EACH, Column
-from prefdesk.intake.mapping.fields import Mapping
+from prefdesk.intake.mapping.fields import ColumnMapping
 from prefdesk.intake.mapping.guesses import LABEL_FIELDS, MARK
 from prefdesk.intake.parse.labels import Labels, Meaning, label_key, label_text
 from prefdesk.intake.parse.problems import RowError, quoted
@@ -21,10 +21,10 @@ from prefdesk.intake.read.cells import (
     whole_number,
 )
 from prefdesk.intake.read.tables import Table
-from prefdesk.intake.sheets import LETTERS
 from prefdesk.records.rubric import Form
 from prefdesk.records.types import Source
 from prefdesk.records.verdict import Verdict
+from prefdesk.records.words import LETTERS
 
 HIGHEST_RATING = 100
 _CHOSEN = Meaning(Verdict(strength=-1), 2)
@@ -39,7 +39,7 @@ _SOURCES: dict[str, Source] = {
 _DETAILS = ("annotator", "by", "rationale", "seconds", "time", "confidence")
 
 
-class Vote(Struct, gc=False):
+class RowVote(Struct, gc=False):
     """One label as the file gives it, by place. `shown` is the places in the order seen, where known."""
 
     by: Source
@@ -76,7 +76,9 @@ class _Cell(Struct, frozen=True):
 class VoteReader:
     """`annotator` is for votes that name no one, and `form` is that of a sheet."""
 
-    def __init__(self, table: Table, mapping: Mapping, annotator: str = "", form: Form | None = None) -> None:
+    def __init__(
+        self, table: Table, mapping: ColumnMapping, annotator: str = "", form: Form | None = None
+    ) -> None:
         self._table = table
         self._mapping = mapping
         self._annotator = annotator.strip()
@@ -92,7 +94,7 @@ class VoteReader:
         if form:
             self._labels.offer(form)
 
-    def read(self, row: Row, responses: int) -> list[Vote]:
+    def read(self, row: Row, responses: int) -> list[RowVote]:
         votes = []
         for place, cell in enumerate(self._cells.get("choice", ())):
             for number, value in enumerate(cell.values(row)):
@@ -110,8 +112,8 @@ class VoteReader:
                 return self._ratings_alone(row, responses)
         return votes + others
 
-    def _vote(self, row: Row, meaning: Meaning, who: str, responses: int, place: int, number: int) -> Vote:
-        vote = Vote(self._mapping.by, who, *meaning)
+    def _vote(self, row: Row, meaning: Meaning, who: str, responses: int, place: int, number: int) -> RowVote:
+        vote = RowVote(self._mapping.by, who, *meaning)
         self._describe(vote, row, responses, place, number)
         if vote.who in self._mapping.layout.model_judges:
             vote.by = "model"
@@ -123,9 +125,9 @@ class VoteReader:
             vote.shown = tuple(range(responses))
         return vote
 
-    def _other(self, row: Row, field: str, responses: int) -> list[Vote]:
+    def _other(self, row: Row, field: str, responses: int) -> list[RowVote]:
         if field == "chosen":
-            return [Vote("reference", "", *_CHOSEN)]
+            return [RowVote("reference", "", *_CHOSEN)]
         votes = []
         # One order alone says nothing about position, so it is kept only where both were asked.
         shown = {"model_choice": (0, 1), "swapped_model_choice": (1, 0)}.get(field, ())
@@ -133,9 +135,9 @@ class VoteReader:
         for place, cell in enumerate(self._cells[field]):
             meaning = _meaning(self._labels, cell, cell.read(row), responses)
             if meaning and field == "reference":
-                votes.append(Vote("reference", "", *meaning))
+                votes.append(RowVote("reference", "", *meaning))
             elif meaning:
-                votes.append(Vote("model", self._judge(place), *meaning, shown))
+                votes.append(RowVote("model", self._judge(place), *meaning, shown))
         return votes
 
     def _judge(self, place: int) -> str:
@@ -144,14 +146,14 @@ class VoteReader:
             return self._annotator or self._table.stem
         return columns[min(place, len(columns) - 1)].column.name
 
-    def _ratings_alone(self, row: Row, responses: int) -> list[Vote]:
+    def _ratings_alone(self, row: Row, responses: int) -> list[RowVote]:
         raters = max(1 if letter == "each" else len(cell.values(row)) for letter, _, cell in self._marks)
         votes = [
             self._vote(row, _NO_ANSWER, self._annotator, responses, 0, number) for number in range(raters)
         ]
         return [vote for vote in votes if vote.ratings or vote.checked]
 
-    def _describe(self, vote: Vote, row: Row, responses: int, place: int, number: int) -> None:
+    def _describe(self, vote: RowVote, row: Row, responses: int, place: int, number: int) -> None:
         for field, cells in self._details:
             cell = cells[min(place, len(cells) - 1)]
             try:
@@ -161,7 +163,7 @@ class VoteReader:
         if self._marks:
             self._mark(vote, row, responses, number)
 
-    def _set(self, vote: Vote, field: str, value: Any) -> None:
+    def _set(self, vote: RowVote, field: str, value: Any) -> None:
         if field == "annotator":
             vote.who = name_of(value) or vote.who
         elif field == "rationale":
@@ -180,7 +182,7 @@ class VoteReader:
             allowed = "1, 2 or 3" if field == "confidence" else "person, reference or model"
             raise RowError(f"{quoted(text_of(value))} is not {allowed}")
 
-    def _mark(self, vote: Vote, row: Row, responses: int, number: int) -> None:
+    def _mark(self, vote: RowVote, row: Row, responses: int, number: int) -> None:
         checked: list[list[str]] = [[] for _ in range(responses)]
         ratings: list[dict[str, int]] = [{} for _ in range(responses)]
         # On a sheet, an empty cell is a box that was not ticked.

@@ -101,7 +101,7 @@ def open_table(path: Path, options: ImportOptions, progress: Progress = silent) 
         raise InputError(f"There is no file {path}.")
     with _unpacked(path) as stream:
         start = stream.read(8)
-    digest, lines, sample = _survey(path, progress)
+    digest, lines, sample = _checksum_and_sample(path, progress)
     if start.startswith(b"PAR1"):
         return _parquet(path, digest)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -194,24 +194,24 @@ class _ZstdFrames(io.RawIOBase):
         return size
 
 
-def _survey(path: Path, progress: Progress) -> tuple[str, int, bytes]:
+def _checksum_and_sample(path: Path, progress: Progress) -> tuple[str, int, bytes]:
     """The SHA-256 of the unpacked bytes, about how many lines they have, and their first block past ASCII."""
     digest, size = hashlib.sha256(), path.stat().st_size
     done = lines = counted = 0
-    telling = b""
+    non_ascii = b""
     with _unpacked(path) as stream:
         while block := stream.read(_BLOCK):
             digest.update(block)
             # UTF-16 without a byte order mark passes for ASCII, with a NUL in each letter.
-            if not telling and (not block.isascii() or (not done and b"\0" in block[:16])):
-                telling = block
+            if not non_ascii and (not block.isascii() or (not done and b"\0" in block[:16])):
+                non_ascii = block
             done += len(block)
             if lines < SAMPLE_ROWS:
                 lines, counted = lines + block.count(b"\n"), done
             if done > max(4 * MAX_ROW_BYTES, size * MAX_EXPANSION):
                 raise InputError(f"{path} unpacks to over {MAX_EXPANSION} times its size. Unpack it first.")
             progress(f"Checking {path.name}", done, size if done <= size else 0)
-    return digest.hexdigest(), lines * done // max(counted, 1), telling
+    return digest.hexdigest(), lines * done // max(counted, 1), non_ascii
 
 
 def _whole(path: Path) -> bytes:

@@ -1,8 +1,9 @@
 import pytest
 
 from prefdesk.errors import InputError
-from prefdesk.intake.extracts import read_answers, read_prompts
-from prefdesk.intake.previews import Label, preview
+from prefdesk.intake.gold import read_answers
+from prefdesk.intake.previews import LabelCount, preview
+from prefdesk.intake.prompts import read_prompts
 from prefdesk.options.imports import ImportOptions
 from prefdesk.records.types import Message
 from prefdesk.study.study import Study
@@ -14,8 +15,11 @@ def test_a_preview_shows_items_and_labels_before_the_labels_have_meanings(tmp_pa
         tmp_path / "a.csv", [pair(1, winner=1), pair(2, winner=2), pair(3, winner=2) | {"prompt": ""}]
     )
     found = preview(file)
-    assert (found.mapping["choice"], found.labels) == (["winner"], [Label("1", 1, ""), Label("2", 2, "")])
-    assert [glimpse.responses for glimpse in found.first_items] == [["A1", "B1"], ["A2", "B2"]]
+    assert (found.mapping["choice"], found.labels) == (
+        ["winner"],
+        [LabelCount("1", 1, ""), LabelCount("2", 2, "")],
+    )
+    assert [item.responses for item in found.first_items] == [["A1", "B1"], ["A2", "B2"]]
     assert "--values" in found.refusal
     found = preview(file, ImportOptions(values="1=a,2=b"))
     assert [label.meaning for label in found.labels] == ["a better", "b better"]

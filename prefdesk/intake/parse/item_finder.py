@@ -25,7 +25,7 @@ class UnknownIdError(RowError):
     """No item has the row's id."""
 
 
-class Finder:
+class ItemFinder:
     """Looks among the pack's listings, and among the single responses that came with the labels."""
 
     def __init__(
