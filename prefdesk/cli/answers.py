@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from prefdesk.cli.decisions import finish, list_decisions, reason_option, who_option
-from prefdesk.cli.intake import options_from, table_options
 from prefdesk.cli.output import PATH, json_option, pack_argument, progress_bar
+from prefdesk.cli.parsing import click_options, options_from
+from prefdesk.options.imports import READING, ImportOptions
 from prefdesk.wording import counted
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ strength_option = click.option(
 @strength_option
 @reason_option
 @who_option
-@table_options
+@click_options(ImportOptions, *READING)
 @json_option
 def gold(
     pack: Path,
@@ -67,7 +68,7 @@ def gold(
             return finish(pack, as_json, {"unmarked": 1}, "The item is no longer gold.")
         if file:
             result = gold_from_file(
-                study, file, options_from(**reading), reason=reason, who=who, progress=progress
+                study, file, options_from(ImportOptions, reading), reason=reason, who=who, progress=progress
             )
         else:
             if item and answer:

@@ -6,71 +6,22 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from prefdesk.cli.output import PATH, json_option, note, progress_bar, say, say_json, suggest
-from prefdesk.cli.parsing import together, typed_pairs
+from prefdesk.cli.parsing import click_options, options_from, together
+from prefdesk.options.imports import ImportOptions
 
 if TYPE_CHECKING:
     from prefdesk.intake.item_preview import Glimpse
     from prefdesk.intake.outcomes import ImportedTable, Intake
-    from prefdesk.options.imports import ImportOptions
     from prefdesk.study.merge import MergedPack
 
 
-table_options = together(
-    click.option(
-        "--map",
-        "maps",
-        metavar="FIELD=COLUMN",
-        multiple=True,
-        callback=typed_pairs,
-        help="Say which column fills a field.",
-    ),
-    click.option("--values", default="", metavar="1=a,2=b,0=tie", help="What each label means."),
-    click.option(
-        "--scale", default="", metavar="LOW..HIGH", help="Numbers from 'a far better' to 'b far better'."
-    ),
-    click.option(
-        "--encoding", default="", metavar="NAME", help="The encoding of a text file, if it is misread."
-    ),
-    click.option("--sheet", default="", metavar="NAME", help="The sheet of a workbook that has several."),
-    click.option("--split", default="", metavar="NAME", help="The split of a Hub dataset that has several."),
-    click.option("--dates", type=click.Choice(["day-first", "month-first"]), help="How to read 01/02/2025."),
-    click.option("--skip-bad", is_flag=True, help="Take the readable rows, and write the others out."),
-)
 _delivery_options = together(
     click.option(
         "--into", "pack", type=PATH, required=True, metavar="PACK", help="The project; made if it is missing."
     ),
-    table_options,
-    click.option(
-        "--vendor", default="", metavar="NAME", help="Who delivered it. Their mapping is remembered."
-    ),
-    click.option("--annotator", default="", metavar="NAME", help="Who gave the labels that name no one."),
-    click.option("--by", type=click.Choice(["person", "reference", "model"]), help="What gave the labels."),
-    click.option(
-        "--as-shown", is_flag=True, help="Annotators saw the responses in the order of the columns."
-    ),
-    click.option(
-        "--replace", is_flag=True, help="The file corrects earlier deliveries, and takes their place."
-    ),
-    click.option("--withdraw-missing", is_flag=True, help="As --replace, even if the file only lacks rows."),
-    click.option("--keep-both", is_flag=True, help="The file corrects nothing: its votes are further ones."),
-    click.option("--adopt", is_flag=True, help="Take in another project's pack, with its items and votes."),
-    click.option("--with-decisions", is_flag=True, help="Take that pack's gold and rulings too."),
-    click.option("--rubric", default="", metavar="NAME|FILE", help="The rubric for new work."),
-    click.option("--name", default="", help="A name to call the delivery by."),
-    click.option(
-        "--price", type=click.FloatRange(min=0), metavar="AMOUNT", help="What was paid for the delivery."
-    ),
-    click.option("--dry-run", is_flag=True, help="Show what would happen, and change nothing."),
+    click_options(ImportOptions),
     json_option,
 )
-
-
-def options_from(**given: Any) -> "ImportOptions":
-    """The options that `table_options` collects, and any others of `ImportOptions`."""
-    from prefdesk.options.imports import ImportOptions
-
-    return ImportOptions(**{name: value for name, value in given.items() if value is not None})
 
 
 @click.command("import")
@@ -82,7 +33,7 @@ def import_files(files: tuple[str, ...], pack: Path, as_json: bool, **given: Any
     A FILE is JSON, JSON Lines, CSV, TSV, xlsx or Parquet, perhaps compressed, or a Hub dataset (OWNER/NAME).
     Common layouts need no options. If any file is refused, none enters.
     """
-    _run(files, pack, options_from(**given), as_json, each_alone=False)
+    _run(files, pack, options_from(ImportOptions, given), as_json, each_alone=False)
 
 
 @click.command("merge")
@@ -93,11 +44,11 @@ def merge(deliveries: tuple[str, ...], pack: Path, as_json: bool, **given: Any) 
 
     Deliveries may come in any order, and again and again. One that is refused does not stop the others.
     """
-    _run(deliveries, pack, options_from(**given), as_json, each_alone=True)
+    _run(deliveries, pack, options_from(ImportOptions, given), as_json, each_alone=True)
 
 
 def _run(
-    sources: tuple[str, ...], pack: Path, options: "ImportOptions", as_json: bool, *, each_alone: bool
+    sources: tuple[str, ...], pack: Path, options: ImportOptions, as_json: bool, *, each_alone: bool
 ) -> None:
     from prefdesk.intake.importing import take_in
     from prefdesk.study.study import Study

@@ -73,6 +73,10 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except PrefdeskError as error:
+            from prefdesk.options.kinds import OptionError
+
+            if isinstance(error, OptionError):
+                raise click.UsageError(plain(error.worded(lambda option: option.flag))) from error
             raise click.ClickException(plain(str(error))) from error
         except BrokenPipeError:
             raise

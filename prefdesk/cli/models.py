@@ -19,9 +19,9 @@ from prefdesk.cli.endpoints import (
     watched,
     where_option,
 )
-from prefdesk.cli.intake import options_from
 from prefdesk.cli.output import PATH, json_option, note, pack_argument, progress_bar, say, say_json, suggest
-from prefdesk.cli.parsing import typed_pairs
+from prefdesk.cli.parsing import click_options, options_from
+from prefdesk.options.imports import ImportOptions
 from prefdesk.wording import counted
 
 if TYPE_CHECKING:
@@ -48,12 +48,7 @@ TO_PEOPLE = ("--to", "ana,ben", "--out", "round")
 @click.option("--constraint", multiple=True, metavar="RULE", help="Make pairs with and without this rule.")
 @click.option("--constraints-from", default="", metavar="COLUMN", help="The same, with each row's own rules.")
 @click.option("--rubric", default="", metavar="NAME|FILE", help="The rubric for new work.")
-@click.option(
-    "--map", "maps", multiple=True, metavar="FIELD=COLUMN", callback=typed_pairs, help="As in import."
-)
-@click.option("--encoding", metavar="NAME", help="As in import.")
-@click.option("--sheet", metavar="NAME", help="As in import.")
-@click.option("--split", metavar="NAME", help="As in import.")
+@click_options(ImportOptions, "maps", "encoding", "sheet", "split")
 @click.option("--skip-bad", is_flag=True, help="Pass over the rows that cannot be read.")
 @request_options
 def generate(file: str, pack: Path, rubric: str, dry_run: bool, as_json: bool, **given: Any) -> None:
@@ -78,7 +73,7 @@ def generate(file: str, pack: Path, rubric: str, dry_run: bool, as_json: bool, *
         constraints=given["constraint"],
         constraints_column=given["constraints_from"],
     )
-    reading = options_from(**{name: given[name] for name in READING_OPTIONS})
+    reading = options_from(ImportOptions, {name: given[name] for name in READING_OPTIONS})
     run = {"carry_on": given["carry_on"], "limit": given["limit"], "limits": limits_from(given)}
     is_new = not pack.exists() and not given["carry_on"]
     with watched() as progress, TemporaryDirectory() as scratch:

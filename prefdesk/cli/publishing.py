@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from prefdesk.cli.exports import options_from, release_options, say_counts
+from prefdesk.cli.exports import release_options, say_counts
 from prefdesk.cli.output import (
     PATH,
     json_option,
@@ -17,7 +17,8 @@ from prefdesk.cli.output import (
     say_table,
     suggest,
 )
-from prefdesk.options.exports import FORMAT_NAMES, FormatName
+from prefdesk.cli.parsing import options_from
+from prefdesk.options.exports import FORMAT_NAMES, ExportOptions, FormatName
 from prefdesk.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -40,7 +41,9 @@ MOST_FINDINGS = 50
 @click.option(
     "--format",
     "formats",
-    type=click.Choice([name for name in FORMAT_NAMES if name != "openai"], case_sensitive=False),
+    type=click.Choice(
+        [name for name in FORMAT_NAMES if name not in ("openai", "sqlite")], case_sensitive=False
+    ),
     multiple=True,
     default=["dpo"],
     help="The training rows (dpo); may be repeated. The consensus and the votes always go with them.",
@@ -76,7 +79,10 @@ def publish_command(
     from prefdesk.release.publish.hub import Destination, require_token
     from prefdesk.study.study import Study
 
-    to, options = Destination(repository, public, tag), options_from(formats[0], **given)
+    to, options = (
+        Destination(repository, public, tag),
+        options_from(ExportOptions, given | {"format": formats[0]}),
+    )
     if folder is None:
         require_token()
     try:

@@ -1,24 +1,51 @@
-"""What the lead asks of a release: its format, its filters, its splits, and what else may leave the lab."""
+"""What the lead asks of a release: its format, its filters, its splits, and which private fields it has."""
 
-from typing import Annotated, Literal, get_args
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, Literal, get_args
 
-import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
-from prefdesk.errors import InputError
+from prefdesk.options.kinds import (
+    EMPTY,
+    Converted,
+    NameSet,
+    OneOf,
+    OptionError,
+    Pairs,
+    Share,
+    SliceValues,
+    Splits,
+    Switch,
+    Text,
+    Texts,
+    Whole,
+    Words,
+    declared,
+    not_applying,
+    read_fields,
+)
 from prefdesk.records.base import MAX_SAFE_INTEGER
 
 FormatName = Literal[
-    "dpo", "reward", "kto", "ranking", "sft", "critique", "llamafactory", "openai", "consensus", "votes"
+    "dpo",
+    "reward",
+    "kto",
+    "ranking",
+    "sft",
+    "critique",
+    "llamafactory",
+    "openai",
+    "consensus",
+    "votes",
+    "sqlite",
 ]
-Container = Literal["jsonl", "parquet", "csv"]
+Container = Literal["jsonl", "parquet", "csv", "sqlite"]
 Decider = Literal["adjudication", "people", "check", "model", "reference", "score"]
 Pairing = Literal["votes", "best-worst", "best-random", "all-scored"]
 Keepable = Literal["hard-rule", "user-turns"]
 Extra = Literal["rationales", "rewrites", "guideline", "source-ids"]
-Share = Annotated[float, Meta(ge=0, le=1)]
-Percent = Annotated[int, Meta(ge=0, le=100)]
 
+FORMAT_NAMES: tuple[FormatName, ...] = get_args(FormatName)
 SPLITS = ("train", "validation", "test")
 UNSPLIT = "all"
 
@@ -28,85 +55,246 @@ TRAINING_FORMATS = PAIR_FORMATS | {"kto", "sft", "critique"}
 JUDGMENT_FORMATS = frozenset({"votes", "sft", "critique"})
 STRING_FORMATS = frozenset({"dpo", "reward", "kto", "ranking", "sft", "critique"})
 _VOTED = PAIR_FORMATS | {"kto", "consensus"}
-# The options that only some formats heed.
-_HEEDED_BY = {
-    "pairs": PAIR_FORMATS,
-    "rating": PAIR_FORMATS | {"kto"},
-    "good_from": {"kto"},
-    "bad_up_to": {"kto"},
-    "min_votes": _VOTED,
-    "min_strength": _VOTED - {"kto"},
-    "min_agreement": _VOTED,
-    "min_confidence": _VOTED,
-    "drop_ticked": PAIR_FORMATS | {"kto"},
-    "balance_length": PAIR_FORMATS,
-    "drop_past_limit": PAIR_FORMATS,
-    "counted_only": {"votes"},
-    "strings": STRING_FORMATS,
-    "bare": TRAINING_FORMATS,
+
+_FORMATS: dict[FormatName, str] = {
+    "dpo": "Chosen and rejected (DPO)",
+    "reward": "Reward modelling, with margins",
+    "kto": "Good or bad (KTO)",
+    "ranking": "Rankings",
+    "sft": "Rewrites (SFT)",
+    "critique": "Critiques",
+    "llamafactory": "LLaMA-Factory",
+    "openai": "OpenAI",
+    "consensus": "Consensus labels",
+    "votes": "Raw votes",
+    "sqlite": "SQLite database",
 }
+_METHODS = {
+    "model": "Weighted by reliability",
+    "majority": "Majority vote",
+    "mean": "Mean strength",
+    "helpsteer": "HelpSteer",
+    "dawid-skene": "Dawid-Skene",
+}
+_PAIRINGS: dict[Pairing, str] = {
+    "votes": "Votes",
+    "best-worst": "Best and worst score",
+    "best-random": "Best score and a random one",
+    "all-scored": "All scores",
+}
+_DECIDERS: dict[Decider, str] = {
+    "adjudication": "Adjudications",
+    "people": "Annotators",
+    "check": "Rule-based checks",
+    "model": "LLM judges",
+    "reference": "Reference labels",
+    "score": "Scores",
+}
+_KEEPABLE: dict[Keepable, str] = {
+    "hard-rule": "Winners that break a hard rule",
+    "user-turns": "Responses that hold a user turn",
+}
+_EXTRAS: dict[Extra, str] = {
+    "rationales": "Rationales",
+    "rewrites": "Rewrites",
+    "guideline": "The guideline",
+    "source-ids": "Source ids",
+}
+_SHARES: Any = (90, 5, 5)
+_SPLITS = {_SHARES: "90/5/5", (80, 10, 10): "80/10/10", (90, 0, 10): "90/0/10", None: "No splits"}
 
 
 class ExportOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Everything that decides a release's rows. The same pack and options give the same bytes."""
 
-    format: FormatName = "dpo"
-    method: str = "model"
-    """How votes become a consensus."""
-    pairs: Pairing = "votes"
-    """Where pairs come from: the consensus of votes, or rejection sampling on ratings or scores."""
-    rating: str = ""
-    """The rating that scores a response. By default the rubric's weighted score, or its first rating."""
-    good_from: Share = 0.6
-    bad_up_to: Share = 0.4
+    format: Annotated[FormatName, OneOf("--format", "Format", "The rows to write.", choices=_FORMATS)] = "dpo"
+    method: Annotated[
+        str, OneOf("--method", "Consensus", "How votes are aggregated into a label.", choices=_METHODS)
+    ] = "model"
+    pairs: Annotated[
+        Pairing,
+        OneOf(
+            "--pairs",
+            "Pairs from",
+            "Take pairs from votes, or by rejection sampling on ratings or scores.",
+            choices=_PAIRINGS,
+            applies=PAIR_FORMATS,
+        ),
+    ] = "votes"
+    rating: Annotated[
+        str,
+        Text(
+            "--rating",
+            "Score",
+            "The Likert rating that scores a response. By default the rubric's weighted score.",
+            metavar="KEY",
+            unset="The rubric's own",
+            applies=PAIR_FORMATS | {"kto"},
+        ),
+    ] = ""
+    good_from: Annotated[
+        float,
+        Share("--good-from", "Good from", "For kto: where on its scale a rating is good.", applies={"kto"}),
+    ] = 0.6
+    bad_up_to: Annotated[
+        float,
+        Share("--bad-up-to", "Bad up to", "For kto: where on its scale a rating is bad.", applies={"kto"}),
+    ] = 0.4
 
-    labels: tuple[Decider, ...] = ()
-    """Whose labels to take. By default everyone's, less models' and checks' once people have judged."""
-    min_votes: Annotated[int, Meta(ge=0)] = 0
-    min_strength: Share = 0.0
-    min_agreement: Share = 0.0
-    min_confidence: Share = 0.0
-    where: tuple[tuple[str, str], ...] = ()
-    """Slice and value. An item needs one of the values given for each slice."""
-    drop_ticked: tuple[str, ...] = ()
-    """Checkboxes, as `unsafe`, `chosen:unsafe` or `rejected:unsafe`."""
-    balance_length: bool = False
-    max_tokens: Annotated[int, Meta(ge=1)] = 1024
-    drop_past_limit: bool = False
-    keep: tuple[Keepable, ...] = ()
-    counted_only: bool = False
+    labels: Annotated[
+        Converted[tuple[Decider, ...], str | Iterable[str]],
+        NameSet(
+            "--labels",
+            "Label sources",
+            "Label sources. By default all, less LLM judges and checks once annotators have judged.",
+            choices=_DECIDERS,
+        ),
+    ] = EMPTY
+    min_votes: Annotated[
+        int, Whole("--min-votes", "Minimum votes", "Minimum number of votes.", unset="Any", applies=_VOTED)
+    ] = 0
+    min_strength: Annotated[
+        float,
+        Share(
+            "--min-strength",
+            "Minimum strength",
+            "Minimum preference strength, as a share of the scale.",
+            unset="Any",
+            applies=_VOTED - {"kto"},
+        ),
+    ] = 0.0
+    min_agreement: Annotated[
+        float,
+        Share(
+            "--min-agreement",
+            "Minimum agreement",
+            "Minimum share of the votes for the winner.",
+            unset="Any",
+            applies=_VOTED,
+        ),
+    ] = 0.0
+    min_confidence: Annotated[
+        float,
+        Share(
+            "--min-confidence",
+            "Minimum confidence",
+            "Minimum posterior probability that the label is right.",
+            unset="Any",
+            applies=_VOTED,
+        ),
+    ] = 0.0
+    where: Annotated[Pairs, SliceValues("--where", "Slice", "Only items in this slice.", unset="All")] = EMPTY
+    drop_ticked: Annotated[
+        Words,
+        NameSet(
+            "--drop-ticked",
+            "Drop if ticked",
+            "Leave out rows with this checkbox, such as unsafe or rejected:unsafe.",
+            metavar="[SIDE:]KEY",
+            unset="Nothing",
+            applies=PAIR_FORMATS | {"kto"},
+        ),
+    ] = EMPTY
+    balance_length: Annotated[
+        bool,
+        Switch(
+            "--balance-length",
+            "Balance length bias",
+            "Let longer and shorter responses win equally often.",
+            applies=PAIR_FORMATS,
+        ),
+    ] = False
+    max_tokens: Annotated[int, Whole("--max-tokens", "Token limit", "The trainer's length limit.", low=1)] = (
+        1024
+    )
+    drop_past_limit: Annotated[
+        bool,
+        Switch(
+            "--drop-past-limit",
+            "Drop pairs that differ only past the limit",
+            "Leave out pairs that differ only past the trainer's length limit.",
+            applies=PAIR_FORMATS,
+        ),
+    ] = False
+    keep: Annotated[
+        Converted[tuple[Keepable, ...], str | Iterable[str]],
+        NameSet("--keep", "Also keep", "Keep rows that are left out by default.", choices=_KEEPABLE),
+    ] = EMPTY
+    counted_only: Annotated[
+        bool,
+        Switch(
+            "--counted-only",
+            "Only votes that count",
+            "For votes and sqlite: only those that count.",
+            applies={"votes", "sqlite"},
+        ),
+    ] = False
 
-    shares: tuple[Percent, Percent, Percent] | None = (90, 5, 5)
-    """Train, validation and test in per cent; None for no splits."""
-    by_source: bool = False
-    resplit: bool = False
-    seed: Annotated[int, Meta(ge=0, le=MAX_SAFE_INTEGER)] = 0
+    shares: Annotated[
+        Converted[tuple[int, int, int] | None, str | Sequence[int] | None],
+        Splits(
+            "--split", "Splits", "Train, validation and test in per cent.", metavar="90/5/5", choices=_SPLITS
+        ),
+    ] = _SHARES
+    by_source: Annotated[
+        bool, Switch("--by-source", "Split by source", "Keep each source within one split.")
+    ] = False
+    resplit: Annotated[
+        bool, Switch("--resplit", "Draw new splits", "Draw new splits, whatever earlier releases did.")
+    ] = False
+    seed: Annotated[
+        int, Whole("--seed", "Seed", "The seed for splits, sampling and balancing.", high=MAX_SAFE_INTEGER)
+    ] = 0
 
-    strings: bool = False
-    bare: bool = False
-    include: tuple[Extra, ...] = ()
-    columns: tuple[str, ...] = ()
-    """Extra columns of the source files that may leave, beside the standard slices."""
-    without_sources: bool = False
-    """Acknowledges items that came from blinded packs alone."""
+    strings: Annotated[
+        bool,
+        Switch(
+            "--strings",
+            "Strings in place of messages",
+            "Write strings in place of lists of messages.",
+            applies=STRING_FORMATS,
+        ),
+    ] = False
+    bare: Annotated[
+        bool,
+        Switch(
+            "--bare",
+            "Only the trainer's columns",
+            "Write only the columns that the trainer reads.",
+            applies=TRAINING_FORMATS,
+        ),
+    ] = False
+    include: Annotated[
+        Converted[tuple[Extra, ...], str | Iterable[str]],
+        NameSet(
+            "--include",
+            "Also export these private fields",
+            "Also export these private fields.",
+            choices=_EXTRAS,
+        ),
+    ] = EMPTY
+    columns: Annotated[
+        Words, Texts("--column", "Extra column", "Also export this column of the source files.", unset="None")
+    ] = EMPTY
+    without_sources: Annotated[
+        bool,
+        Switch(
+            "--without-sources",
+            "Accept items with no known source",
+            "Accept items that came from blinded packs alone.",
+        ),
+    ] = False
+
+    def __post_init__(self) -> None:
+        read_fields(self)
+        if self.bad_up_to >= self.good_from:
+            option = declared(ExportOptions)
+            raise OptionError(option["bad_up_to"], " must lie below ", option["good_from"], ".")
 
     def checked(self) -> "ExportOptions":
-        """These options with every value in range, whoever built them."""
-        try:
-            options = msgspec.convert(msgspec.to_builtins(self), ExportOptions)
-        except msgspec.ValidationError as error:
-            raise InputError(f"An option is not valid: {error}.") from error
-        if options.shares is not None and sum(options.shares) != 100:
-            raise InputError(f"The splits' shares add up to {sum(options.shares)}%. Make them 100%.")
-        if options.bad_up_to >= options.good_from:
-            raise InputError("The score up to which a response is bad must lie below the one for good.")
-        return options
+        """Constructing the options has checked them."""
+        return self
 
-    def unheeded(self) -> dict[str, object]:
+    def unheeded(self) -> dict[str, Any]:
         """The options that were set and mean nothing to the format, each with its default."""
-        usual = msgspec.structs.asdict(ExportOptions())
-        idle = (name for name, formats in _HEEDED_BY.items() if self.format not in formats)
-        return {name: usual[name] for name in idle if getattr(self, name) != usual[name]}
-
-
-FORMAT_NAMES: tuple[FormatName, ...] = get_args(FormatName)
+        return {option.name: option.default for option in not_applying(self, self.format)}
