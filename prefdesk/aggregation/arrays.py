@@ -30,9 +30,12 @@ def pair_votes(tables: Tables, votes: pl.DataFrame, *, lengths: bool = False) ->
 
 def style_differences(tables: Tables, fields: Sequence[str]) -> Floats:
     """Pair × field of `Style`: the log of the second response's amount less the first's; 0 if erased."""
-    amounts = np.log1p(tables.response_stats.select(fields).to_numpy().astype(np.float64))
     pairs = tables.pairs
-    found: Floats = amounts[pairs["second_response"].to_numpy()] - amounts[pairs["first_response"].to_numpy()]
+    first, second = (pairs[side].to_numpy() for side in ("first_response", "second_response"))
+    found = np.empty((len(pairs), len(fields)))
+    for column, field in enumerate(fields):
+        amounts = np.log1p(tables.response_stats[field].to_numpy())
+        found[:, column] = amounts[second] - amounts[first]
     found[(pairs["status"] == "erased").to_numpy()] = 0
     return found
 

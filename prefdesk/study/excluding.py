@@ -12,7 +12,7 @@ from prefdesk.study.deciding import decide, lift
 from prefdesk.study.item_lookup import find_target
 from prefdesk.study.lookup import find_annotator, find_deliveries
 from prefdesk.study.study import Study
-from prefdesk.study.tables.core import tables_of
+from prefdesk.study.tables.core import count_excluded
 
 
 class Excluded(Struct, frozen=True):
@@ -57,7 +57,7 @@ def exclusions_named(
 
 def exclude(study: Study, exclusions: Sequence[Exclusion], *, undo: bool = False) -> Excluded:
     with study.change():
-        before = _set_aside(study)
+        before = count_excluded(study)
         if undo:
             in_force = {exclusion.subject for exclusion in study.rulings.exclusions}
             lifted = [exclusion for exclusion in exclusions if exclusion.subject in in_force]
@@ -68,11 +68,7 @@ def exclude(study: Study, exclusions: Sequence[Exclusion], *, undo: bool = False
             made = decide(study, exclusions)
         else:
             raise InputError("An exclusion needs a reason, which stays in the pack's history.")
-    return Excluded(len(made), before, _set_aside(study))
-
-
-def _set_aside(study: Study) -> int:
-    return tables_of(study).count_excluded() if study.rulings.exclusions else 0
+    return Excluded(len(made), before, count_excluded(study))
 
 
 def _moment(typed: str, *, end: bool) -> int:

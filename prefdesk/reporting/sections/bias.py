@@ -66,10 +66,8 @@ def bias_section(sample: Sample, won: pl.DataFrame | None = None) -> BiasSection
         for name, column in zip(Style._fields, differences.T, strict=True)
     }
     bands = stats.win_rate_by_difference(winner, differences[:, 0], np.log(LENGTH_EDGES), cluster=prompt)
-    first, second = (
-        first_authors(tables).fill_null(-1).gather(pairs[side])
-        for side in ("first_response", "second_response")
-    )
+    authors = first_authors(tables).fill_null(-1)
+    first, second = authors.gather(pairs["first_response"]), authors.gather(pairs["second_response"])
     shortcut = stats.shortcut_model(winner, differences, first=first, second=second, cluster=prompt)
     compared = sample.labels.select("prompt", "with_others", unread=sample.of_judgment("unread")).drop_nulls()
     probes = _probes(tables)

@@ -7,6 +7,7 @@ from polars import col
 from prefdesk import stats
 from prefdesk.aggregation.arrays import style_differences
 from prefdesk.aggregation.sources import SOURCES, Decider
+from prefdesk.records.base import MAX_RESPONSES
 from prefdesk.records.types import Source
 from prefdesk.reporting.sample import Sample
 from prefdesk.stats import Estimate
@@ -91,23 +92,27 @@ def _battles(sample: Sample, source: Source) -> pl.DataFrame:
     listings = tables.listings.filter(
         "current", pl.lit(pl.Series(list(map(bool, tables.lineups)), dtype=pl.Boolean)).gather(col("lineup"))
     )
-    own = listings["lineup"].gather(
-        lookup(tables.judgments["listing"].gather(votes["judgment"]), listings["listing"])
-    )
-    battles = (
-        votes.select("judgment", "item", "pair", "first", "second", "person", "value", "counted", own=own)
-        .join(
-            listings.select("item", "lineup").unique().sort("item", "lineup"),
-            on="item",
-            maintain_order="left_right",
+    lineups = listings.select("item", "lineup").unique().sort("item", "lineup")
+    battles = votes.select("judgment", "item", "pair", "first", "second", "person", "value", "counted")
+    if lineups["item"].is_unique().all():
+        battles = battles.with_columns(
+            lineups["lineup"].gather(lookup(tables.items["item"], lineups["item"])).gather(votes["item"])
         )
-        .filter(col("own").is_null() | (col("own") == col("lineup")))
-    )
-    for side in ("first", "second"):
-        models = tables.lineup_models.select(
-            "lineup", col("index").alias(side), col("model").alias(f"{side}_model")
+    else:
+        own = (
+            listings["lineup"]
+            .gather(lookup(tables.judgments["listing"], listings["listing"]))
+            .gather(votes["judgment"])
         )
-        battles = battles.join(models, on=["lineup", side], maintain_order="left")
+        battles = battles.with_columns(own=own).join(lineups, on="item", maintain_order="left_right")
+        battles = battles.filter(col("own").is_null() | (col("own") == col("lineup")))
+    known = tables.lineup_models
+    models = pl.repeat(None, len(tables.lineups) * MAX_RESPONSES, dtype=pl.Int64, eager=True)
+    models = models.scatter(known["lineup"] * MAX_RESPONSES + known["index"], known["model"])
+    battles = battles.with_columns(
+        pl.lit(models).gather(col("lineup") * MAX_RESPONSES + col(side)).alias(f"{side}_model")
+        for side in ("first", "second")
+    )
     battles = battles.filter(col("first_model") != col("second_model"))
     if battles["counted"].all():
         return battles

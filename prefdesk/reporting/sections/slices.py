@@ -122,7 +122,9 @@ def slice_rows(sample: Sample, groups: Groups) -> list[SliceRow]:
     judgments = sample.judgments.select("item", "prompt", "gold_score", "abstain", group)
     raw = sample.labels.select("prompt", "value", "ties", "with_others", "raw", group).filter("raw")
     if groups.of_item is None:
-        items = judgments.select("item", "group").unique().sort("group", "item")
+        count = len(sample.tables.items)
+        cells = judgments.select(cell=(col("group") * count + col("item")).sort().unique(maintain_order=True))
+        items = cells.select(item=col("cell") % count, group=col("cell") // count)
     else:
         items = sample.items.select("item", group=pl.lit(groups.of_item).gather(col("item")))
     adjudicated = col("item").is_in([each.item for each in sample.tables.adjudications])

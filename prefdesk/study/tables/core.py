@@ -22,9 +22,9 @@ from prefdesk.records.decisions import Gold, Ruling
 from prefdesk.records.types import Judgment, Listing
 from prefdesk.records.verdict import Order
 from prefdesk.study.study import Study
-from prefdesk.study.tables.items import ItemTables, Slices, model_name
+from prefdesk.study.tables.items import Slices, model_name
 from prefdesk.study.tables.judgments import Answer, JudgmentTables, ranks_of
-from prefdesk.study.tables.source import Source, lookup, row_numbers
+from prefdesk.study.tables.source import Source, lookup, row_numbers, rows_about
 from prefdesk.study.tables.status import item_statuses, pair_statuses
 from prefdesk.study.tables.stored import keys, order_of
 from prefdesk.study.tables.text_stats import NOTES
@@ -52,8 +52,20 @@ def tables_about(study: Study, items: Collection[Id]) -> "Tables":
     known, wanted = study.view(_narrow), frozenset(items)
     if wanted not in known:
         known.clear()
-        known[wanted] = Tables(VoteTables(JudgmentTables(ItemTables(Source(study, wanted)))))
+        known[wanted] = Tables(VoteTables(JudgmentTables(Source(study, rows_about(study, wanted)))))
     return known[wanted]
+
+
+def count_excluded(study: Study) -> int:
+    """The judgments that the lead has set aside. Where all are named people's, only theirs are read."""
+    rulings, rows = study.rulings, {}
+    if all(each.scope in ("annotator", "period") and each.target for each in rulings.exclusions):
+        people = {rulings.person(each.target) for each in rulings.exclusions}
+        sittings = [id_ for id_, each in study.sittings.items() if rulings.person(each.annotator) in people]
+        if not sittings:
+            return 0
+        rows[Judgment.kind] = study.pack.rows_where(Judgment.kind, sittings, always="sitting")
+    return int((JudgmentTables(Source(study, rows)).set_aside()["standing"] == "excluded").sum())
 
 
 def _whole(study: Study) -> "Tables":
@@ -61,7 +73,7 @@ def _whole(study: Study) -> "Tables":
 
 
 def _layers(study: Study) -> VoteTables:
-    return VoteTables(JudgmentTables(ItemTables(study.view(Source, reads_rulings=False))))
+    return VoteTables(JudgmentTables(study.view(Source, reads_rulings=False)))
 
 
 def _narrow(study: Study) -> dict[frozenset[Id], "Tables"]:
@@ -279,12 +291,6 @@ class Tables:
 
     def judgments_on(self, item: int) -> pl.DataFrame:
         return self.judgments[(self.judgments["item"] == item).arg_true()]
-
-    def count_excluded(self) -> int:
-        """The judgments that the lead has set aside, for far less work than `judgments`."""
-        return (
-            int((self._judged.set_aside()["standing"] == "excluded").sum()) if self.rulings.exclusions else 0
-        )
 
     def mentions(self, listings: pl.Series) -> pl.DataFrame:
         """Each `delivery` and `row` that brought one of these `listing`s, and whether it was `replaced`."""

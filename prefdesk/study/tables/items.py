@@ -42,14 +42,16 @@ class ItemTables:
             stored=source.rows_of(listings["item"], stored["key"], "a listing's item"),
             taken_back=source.taken_back("listing", listings["key"]),
         )
-        self.stored = self._fold(
+        stored = self._fold(
             numbered(stored, "stored"), cuts, listings.filter(col("parent").is_null())["item"]
         )
-        self._own = self.stored.filter(~col("derived"))
-        self._responses = stored["responses"].gather(self._own["stored"])
-        self.stored = self.stored.drop("responses", "prompt", "size", "seq")
-        self._own = self._own.drop("responses")
+        self.stored = stored.select("key", "id", "item", "picks", "derived", "subject", "excluded")
         self.listings = self._imported(listings)
+        own = stored.filter(~col("derived"))
+        self.prompt_keys = own["prompt"].unique(maintain_order=True)
+        responses = _responses_of(own.select("item", "size", "responses"))
+        self.responses = numbered(responses.select("item", "index", "text"), "response")
+        self.items = self._items(own)
 
     def _fold(self, stored: pl.DataFrame, cuts: pl.DataFrame, imported: pl.Series) -> pl.DataFrame:
         """Give each stored item the `item` that it is, or is a part of, and its responses' indexes there."""
@@ -108,36 +110,26 @@ class ItemTables:
     def slice_sets(self) -> list[Slices]:
         return [each.slices for _, each in self._study.pack.read_rows(self._slice_examples, Listing)]
 
-    @cached_property
-    def prompt_keys(self) -> pl.Series:
-        return self._own["prompt"].unique(maintain_order=True)
-
-    @cached_property
-    def items(self) -> pl.DataFrame:
+    def _items(self, own: pl.DataFrame) -> pl.DataFrame:
         first = self.listings.filter("current").unique("item", keep="first", maintain_order=True)
-        listing = first["listing"].gather(lookup(self._own["item"], first["item"]))
-        erased = self._own["prompt"].is_in(self.source.erased.implode())
+        listing = first["listing"].gather(lookup(own["item"], first["item"]))
+        erased = own["prompt"].is_in(self.source.erased.implode())
         if len(self.source.erased):
             lost = self.responses.filter(col("text").is_in(self.source.erased.implode()))["item"]
-            erased |= self._own["item"].is_in(lost.implode())
-        return self._own.select(
+            erased |= own["item"].is_in(lost.implode())
+        return own.select(
             "item",
             "seq",
             "size",
             "excluded",
             id=col("id").bin.encode("hex"),
-            prompt=lookup(self._own["prompt"], self.prompt_keys),
+            prompt=lookup(own["prompt"], self.prompt_keys),
             first_response=col("size").cum_sum() - col("size"),
             listing=listing,
             order=pl.coalesce(self.listings["order"].gather(listing), _OWN_ORDER),
             taken_back=self.listings["taken_back"].gather(listing).fill_null(False),
             erased=erased,
         ).rechunk()
-
-    @cached_property
-    def responses(self) -> pl.DataFrame:
-        found = _responses_of(self._own.select("item", "size", responses=self._responses))
-        return numbered(found.select("item", "index", "text"), "response")
 
     @cached_property
     def _numbered_pairs(self) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -12,7 +12,7 @@ from prefdesk.records.types import Purpose
 from prefdesk.records.types import Source as By
 from prefdesk.records.verdict import Order, Verdict
 from prefdesk.study.tables.items import ItemTables
-from prefdesk.study.tables.source import lookup, numbered
+from prefdesk.study.tables.source import Source, lookup, numbered
 from prefdesk.study.tables.stored import JUDGMENTS, TASKS, keys, order_of
 
 Standing = Literal[
@@ -77,8 +77,9 @@ def ranks_of(picks: Order) -> Order:
 
 def latest(judgments: pl.DataFrame, *group: str | pl.Expr) -> pl.Series:
     """For each row, the `judgment` of its group that stands: the latest by round, then time, then id."""
-    rows = judgments.select("judgment", "round", "time", group=pl.struct(*group))
-    rivals = numbered(rows, "row").filter(col("group").is_duplicated())
+    # Few rows have a rival, and a hash finds those far sooner than grouping all would.
+    rows = numbered(judgments.select("judgment", "round", "time", group=pl.struct(*group)), "row")
+    rivals = rows.filter(col("group").hash().is_duplicated())
     winners = rivals.select("row", col("judgment").sort_by("round", "time", "judgment").last().over("group"))
     return judgments["judgment"].clone().scatter(winners["row"], winners["judgment"])
 
@@ -86,12 +87,16 @@ def latest(judgments: pl.DataFrame, *group: str | pl.Expr) -> pl.Series:
 class JudgmentTables:
     """`core.Tables` describes the columns."""
 
-    def __init__(self, items: ItemTables) -> None:
-        self.items, self._source, self._study = items, items.source, items.source.study
+    def __init__(self, source: Source) -> None:
+        self._source, self._study = source, source.study
         people = {self._study.rulings.person(sitting.annotator) for sitting in self._study.sittings.values()}
         self.people: list[Key] = sorted(people - {""})
         self.person_number = {key: number for number, key in enumerate(self.people)} | {"": ANONYMOUS}
         self._assignment_number = {id_: number for number, id_ in enumerate(self._study.assignments)}
+
+    @cached_property
+    def items(self) -> ItemTables:
+        return ItemTables(self._source)
 
     @cached_property
     def sittings(self) -> pl.DataFrame:
@@ -140,80 +145,83 @@ class JudgmentTables:
             )
         return tasks.with_columns(col("purpose").fill_null("first"))
 
-    def _with_purposes(self, judgments: pl.DataFrame) -> pl.DataFrame:
+    def _purposes(self, judgments: pl.DataFrame) -> pl.Series:
         study = self._study
         if study.plans.keys() == study.assignments.keys() and not any(
             each.purposes for each in study.plans.values()
         ):
-            return judgments
+            return judgments["purpose"]
         special = self._stored_tasks().filter(col("purpose") != "first").sort(col("purpose") != "repeat")
         special = special.unique(["assignment", "task"], keep="first").select(
             "assignment", "task", planned="purpose"
         )
-        joined = judgments.join(special, on=["assignment", "task"], how="left", maintain_order="left")
+        asked = judgments.select("assignment", "task", "purpose")
+        asked = asked.join(special, on=["assignment", "task"], how="left", maintain_order="left")
         purpose = (
             pl.when(col("purpose") == "repeat").then("purpose").otherwise(pl.coalesce("planned", "purpose"))
         )
-        return joined.with_columns(purpose=purpose).drop("planned")
+        return asked.select(purpose=purpose).to_series().rechunk()
 
-    def _with_deliveries(self, judgments: pl.DataFrame) -> pl.DataFrame:
-        mentions = self._source.delivered("judgment", judgments["key"])
+    def _deliveries(self, wanted: pl.Series) -> pl.DataFrame:
+        mentions = self._source.delivered("judgment", wanted)
+        mentions = mentions.with_columns(judgment=lookup(mentions["judgment"], wanted)).drop_nulls("judgment")
         first = mentions.filter(col("judgment").is_first_distinct())
-        rows = lookup(judgments["key"], first["judgment"])
         # The last delivery has the last word on the listing, so a corrected model name takes hold.
         last = mentions.drop_nulls("listing").filter(col("judgment").is_last_distinct())
-        listing = lookup(last["listing"], self.items.listings["key"]).gather(
-            lookup(judgments["key"], last["judgment"])
-        )
-        return judgments.with_columns(
-            first["delivery"].gather(rows), first["row"].gather(rows), listing=listing
+        last = last.with_columns(listing=lookup(last["listing"], self.items.listings["key"]))
+        return pl.DataFrame(
+            pl.repeat(None, len(wanted), dtype=pl.Int64, eager=True)
+            .scatter(rows["judgment"], rows[name])
+            .alias(name)
+            for name, rows in (("delivery", first), ("row", first), ("listing", last))
         )
 
-    def set_aside(self, *, with_deliveries: bool = False) -> pl.DataFrame:
-        """Judgments in stored order, with the standing that they have whoever else judged."""
-        source, stored, rulings = self._source, self.items.stored, self._study.rulings
-        found = source.read(JUDGMENTS)
-        sitting = source.rows_of(found["sitting"], keys(self.sittings["id"]), "a judgment's sitting")
-        row = source.rows_of(found["item"], stored["key"], "a judgment's item")
-        found = found.with_columns(
-            *self.sittings.drop("id", "points", "rubric", "vendor").select(pl.all().gather(sitting)),
-            *stored.select(col("item", "subject", "picks").gather(row)),
-            item_excluded=stored["excluded"].gather(row),
-            replaced=source.taken_back("judgment", found["key"]),
+    def _stored_rows(self, items: pl.Series) -> pl.Series:
+        return self._source.rows_of(items, self.items.stored["key"], "a judgment's item")
+
+    def _revised(self, judgments: pl.DataFrame) -> pl.Series:
+        """Nobody can revise another person's vote, or a vote on another item."""
+        later = judgments.select("supersedes", "person", "item").drop_nulls()
+        earlier = judgments.select("key", "person", "item").filter(
+            col("key").is_in(later["supersedes"].implode())
         )
-        found = self._with_purposes(found)
-        if with_deliveries or rulings.excluded("delivery"):
-            found = self._with_deliveries(found)
-        # Nobody can revise another person's vote, or a vote on another item.
-        links = (
-            found.drop_nulls("supersedes")
-            .select("person", "subject", key="supersedes", revised=True)
-            .unique()
+        links = earlier.join(later, left_on=["key", "person"], right_on=["supersedes", "person"])
+        if (links["item"] != links["item_right"]).any():
+            subjects = (
+                self.items.stored["subject"].gather(self._stored_rows(links[each]))
+                for each in ("item", "item_right")
+            )
+            links = links.filter(next(subjects) == next(subjects))
+        return judgments["key"].is_in(links["key"].implode())
+
+    def set_aside(self) -> pl.DataFrame:
+        """Judgments by id, with those standings that set one aside whatever its purpose and its rivals."""
+        source, found = self._source, self._source.read(JUDGMENTS).sort("key")
+        sitting = source.rows_of(
+            found["sitting"], self.sittings["id"].cast(pl.Categorical), "a judgment's sitting"
         )
-        found = (
-            found.join(links, on=["key", "person", "subject"], how="left", maintain_order="left")
-            if len(links)
-            else found.with_columns(revised=False)
-        )
-        rules: dict[Standing, pl.Expr] = {
+        found = found.with_columns(self.sittings.drop("id", "points", "rubric", "vendor")[sitting])
+        if self._study.rulings.excluded("delivery"):
+            found = found.with_columns(self._deliveries(found["key"]))
+        rules: dict[Standing, pl.Expr | pl.Series] = {
             "withdrawn": col("withdrawn"),
-            "replaced": col("replaced"),
-            "revised": col("revised"),
-            "excluded": pl.any_horizontal("excluded", "item_excluded", *self._exclusions()),
-            "repeat": col("purpose") == "repeat",
+            "replaced": source.taken_back("judgment", found["key"]),
+            "revised": self._revised(found),
+            "excluded": pl.any_horizontal("excluded", *self._exclusions(found["item"])),
         }
         standing = pl.coalesce(
             *(pl.when(holds).then(pl.lit(name, STANDING)) for name, holds in rules.items())
         )
-        found = found.with_columns(standing=standing.fill_null("counted"))
-        return found.drop("withdrawn", "replaced", "revised", "excluded", "item_excluded", "supersedes")
+        return found.with_columns(standing=standing).drop("withdrawn", "excluded", "supersedes")
 
-    def _exclusions(self) -> list[pl.Expr]:
+    def _exclusions(self, items: pl.Series) -> list[pl.Expr]:
         rulings, time = self._study.rulings, col("time")
         numbers = [
             at for at, id_ in enumerate(self._study.deliveries.all) if id_ in rulings.excluded("delivery")
         ]
         found = [col("delivery").is_in(numbers)] if numbers else []
+        if rulings.excluded("item"):
+            found.append(pl.lit(self.items.stored["excluded"].gather(self._stored_rows(items))))
         for period in rulings.exclusions:
             person = self.person_number.get(rulings.person(period.target))
             if period.scope == "period" and person is not None:
@@ -223,7 +231,19 @@ class JudgmentTables:
 
     @cached_property
     def _answered(self) -> tuple[pl.DataFrame, list[Answer], pl.DataFrame]:
-        found = numbered(self.set_aside(with_deliveries=True).sort("key"), "judgment")
+        found = numbered(self.set_aside(), "judgment")
+        if "delivery" not in found.columns:
+            found = found.with_columns(self._deliveries(found["key"]))
+        found = found.with_columns(
+            *self.items.stored["item", "subject", "picks"][self._stored_rows(found["item"])],
+            self._purposes(found),
+        ).drop("key")
+        otherwise = (
+            pl.when(col("purpose") == "repeat")
+            .then(pl.lit("repeat", STANDING))
+            .otherwise(pl.lit("counted", STANDING))
+        )
+        found = found.with_columns(col("standing").fill_null(otherwise))
         shapes = found.select("answer", "picks").unique().sort("picks", "answer")
         answers = [self._answer(text, picks) for text, picks in shapes.iter_rows()]
         shown: dict[Order, int] = {}
@@ -233,8 +253,13 @@ class JudgmentTables:
             good=pl.Series([each.verdict.good for each in answers], dtype=pl.Boolean),
             shown=pl.Series([shown.setdefault(each.shown, len(shown)) for each in answers], dtype=pl.Int64),
         )
-        found = found.join(shapes, on=["answer", "picks"], how="left", maintain_order="left")
-        found = found.with_columns(answer="number", **self.items.asked(col("item"), col("picks")))
+        answered = found["answer", "picks"].join(
+            shapes, on=["answer", "picks"], how="left", maintain_order="left"
+        )
+        found = found.with_columns(
+            *answered.select("abstain", "good", "shown", answer="number").rechunk(),
+            **self.items.asked(col("item"), col("picks")),
+        )
         rivals = col("standing").is_in(["counted", "excluded"]) & (col("purpose") != "repeat")
         before = (
             rivals & (col("judgment") == self._winners(found, rivals))
@@ -243,8 +268,8 @@ class JudgmentTables:
         )
         found = found.with_columns(standing=self._among_rivals(found, answers))
         found = found.with_columns(unexcluded=col("standing") == "counted" if before is None else before)
-        marks = found.filter(col("marks") != "[[],[]]").select("judgment", "item", "marks", "picks")
-        return found.drop("number", "shown", "subject", "marks", "key").rechunk(), answers, marks
+        marks = found["judgment", "item", "marks", "picks"].filter(col("marks") != "[[],[]]")
+        return found.drop("shown", "subject", "marks").rechunk(), answers, marks
 
     def _answer(self, text: str, picks: str) -> Answer:
         verdict, shown = _decode_answer(text)
@@ -275,12 +300,7 @@ class JudgmentTables:
             else "conflict"
             for _, own, theirs, outdated in losers.iter_rows()
         ]
-        return (
-            found["standing"]
-            .cast(pl.String)
-            .scatter(losers["judgment"], pl.Series(standings, dtype=pl.String))
-            .cast(STANDING)
-        )
+        return found["standing"].clone().scatter(losers["judgment"], pl.Series(standings, dtype=STANDING))
 
     @property
     def judgments(self) -> pl.DataFrame:

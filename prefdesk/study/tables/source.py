@@ -17,10 +17,11 @@ from prefdesk.study.tables.stored import DELIVERED, keys
 class Source:
     """A study's records as columns. It reads them afresh each time, and the tables keep what they make."""
 
-    def __init__(self, study: Study, about: Collection[Id] | None = None) -> None:
+    def __init__(self, study: Study, rows: dict[str, list[Row]] | None = None) -> None:
+        """`rows` has, for some kinds of record, the only ones to read."""
         self.study = study
         self.progress: Progress = silent
-        self._rows = {} if about is None else _rows_about(study, about)
+        self._rows = rows or {}
 
     def read(self, layout: Layout) -> pl.DataFrame:
         if (rows := self._rows.get(layout.record.kind)) is not None:
@@ -29,19 +30,23 @@ class Source:
 
     def delivered(self, column: str, among: pl.Series) -> pl.DataFrame:
         """Each mention of these listings or judgments, with its `delivery`, in order of arrival."""
-        deliveries = self.study.deliveries
-        parts = [
-            (number, part, id_ in deliveries.replaced)
+        deliveries, entries = self.study.deliveries, self.read(DELIVERED)
+        runs = entries["part"].rle().struct.unnest()
+        ends = dict(zip(runs["value"], zip(runs["len"].cum_sum(), runs["len"], strict=True), strict=True))
+        rows = [
+            (end - size, end, number, id_ in deliveries.replaced)
             for number, (id_, delivery) in enumerate(deliveries.all.items())
-            for part in delivery.parts
+            for end, size in filter(None, map(ends.get, keys(delivery.parts)))
         ]
-        owners = pl.DataFrame(
-            parts, {"delivery": pl.Int64, "part": pl.String, "replaced": pl.Boolean}, orient="row"
+        schema = {"start": pl.Int64, "end": pl.Int64, "delivery": pl.Int64, "replaced": pl.Boolean}
+        places = pl.DataFrame(rows, schema, orient="row")
+        places = places.select("delivery", "replaced", entry=pl.int_ranges("start", "end")).explode("entry")
+        mentions = entries.drop("part")[places["entry"]].hstack(places.drop("entry"))
+        return (
+            mentions.filter(pl.col(column).is_in(among.implode()))
+            if self._rows
+            else mentions.drop_nulls(column)
         )
-        wanted = pl.col(column).is_in(among.implode()) if self._rows else pl.col(column).is_not_null()
-        mentions = self.read(DELIVERED).filter(wanted)
-        owners = owners.with_columns(part=keys(owners["part"]))
-        return mentions.join(owners, on="part", maintain_order="right_left").drop("part")
 
     def taken_back(self, column: str, among: pl.Series) -> pl.Series:
         """For each of these listings or judgments, whether only replaced deliveries brought it."""
@@ -87,7 +92,7 @@ def numbered(frame: pl.DataFrame, name: str) -> pl.DataFrame:
     return frame.select(pl.int_range(pl.len(), dtype=pl.Int64).alias(name), pl.all()).rechunk()
 
 
-def _rows_about(study: Study, items: Collection[Id]) -> dict[str, list[Row]]:
+def rows_about(study: Study, items: Collection[Id]) -> dict[str, list[Row]]:
     """The items, listings and judgments of some items, and of those that are cut from or overlap them."""
     pack, family = study.pack, set(items)
     own = pack.get_many(items, Item).values()

@@ -60,7 +60,7 @@ def _strings(values: Iterable[str]) -> pl.Series:
 
 def _json(values: Iterable[object]) -> pl.Series:
     """Nested values as JSON text. Few are distinct, and the tables decode each of those once."""
-    return pl.Series(list(map(canonical, values)), dtype=pl.Binary).cast(pl.String)
+    return pl.Series(list(map(canonical, values)), dtype=pl.Binary).cast(pl.String).cast(pl.Categorical)
 
 
 def identity(seqs: Sequence[int], ids: Sequence[bytes]) -> dict[str, pl.Series]:
@@ -88,7 +88,7 @@ def _listings(seqs: Sequence[int], ids: Sequence[bytes], listings: Sequence[List
             "parent": keys(_field(listings, "parent")),
             "order": _strings(map(spelled, _field(listings, "order"))),
             "picks": _strings(map(spelled, _field(listings, "picks"))),
-            "generators": _strings(map(",".join, _field(listings, "generators"))),
+            "generators": _strings(map(",".join, _field(listings, "generators"))).cast(pl.Categorical),
             "slices": _key_series(pl.Series(list(map(hashed, _field(listings, "slices"))), dtype=pl.Binary)),
             "in_conversation": pl.Series([bool(each.conversation) for each in listings], dtype=pl.Boolean),
             "scored": pl.Series([bool(each.scores) for each in listings], dtype=pl.Boolean),
@@ -100,9 +100,10 @@ def _judgments(seqs: Sequence[int], ids: Sequence[bytes], judgments: Sequence[Ju
     ends = _field(judgments, "read_to_end")
     return pl.DataFrame(
         identity(seqs, ids)
-        | {name: keys(_field(judgments, name)) for name in ("sitting", "item", "supersedes", "note")}
+        | {name: keys(_field(judgments, name)) for name in ("item", "supersedes", "note")}
         | {name: _integers(_field(judgments, name)) for name in ("time", "active_ms")}
         | {
+            "sitting": _strings(_field(judgments, "sitting")).cast(pl.Categorical),
             "answer": _json(map(attrgetter("verdict", "shown"), judgments)),
             "marks": _json(map(attrgetter("checked", "ratings"), judgments)),
             "has_checkboxes": pl.Series(list(map(bool, _field(judgments, "checked"))), dtype=pl.Boolean),
