@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from prefdesk.errors import InputError
+from prefdesk.errors import InputError, Remedy
 from prefdesk.files import StrPath
 from prefdesk.judging import working_copy
 from prefdesk.pack.opening import open_pack
@@ -116,7 +116,7 @@ def _digest_of(path: Path) -> str:
 def _only_assignment(study: Study) -> Id:
     if len(study.assignments) != 1:
         raise InputError(
-            f"{study.pack.path} holds {counted(len(study.assignments), 'assignment')}. "
-            "Judging needs one: open a pack that 'prefdesk assign' wrote."
+            f"{study.pack.path} holds {counted(len(study.assignments), 'assignment')}. Judging needs one.",
+            Remedy("To write a pack for each annotator", command="assign"),
         )
     return next(iter(study.assignments))

@@ -11,9 +11,10 @@ from prefdesk.records.base import Id
 from prefdesk.records.codec import record_id
 from prefdesk.records.rubric import Form
 from prefdesk.records.types import Judgment, Note, Span, Task
-from prefdesk.records.verdict import Verdict, inverse, to_item_order, to_places
+from prefdesk.records.verdict import Verdict
+from prefdesk.records.words import LETTERS as SMALL_LETTERS
 
-LETTERS = "ABCDEFGHI"
+LETTERS = SMALL_LETTERS.upper()
 CONFIDENCE = ("unsure", "fairly sure", "certain")
 NO_VERDICT = Verdict()
 
@@ -147,35 +148,32 @@ def stored(draft: Draft, form: Form, task: Task, sitting: Id) -> tuple[Judgment,
     note = None
     if rationale or rewritten is not None:
         note = Note(secrets.token_hex(16), rationale, "" if rewritten is None else draft.rewrite, rewritten)
-    ticks = [tuple(sorted(keys)) for keys in draft.checked]
-    judgment = Judgment(
+    by_place = Judgment(
         sitting,
         task.item,
-        draft.verdict.stored(order),
-        shown=order,
+        draft.verdict,
+        shown=tuple(range(len(order))),
         task=task.key,
-        checked=to_item_order(ticks, order) if form.checkboxes else (),
-        ratings=to_item_order(draft.ratings, order) if any(draft.ratings) else (),
-        spans=tuple(replace(span, response=order[span.response]) for span in draft.spans),
+        checked=tuple(tuple(sorted(keys)) for keys in draft.checked) if form.checkboxes else (),
+        ratings=tuple(draft.ratings) if any(draft.ratings) else (),
+        spans=draft.spans,
         confidence=draft.confidence,
-        read_to_end=to_item_order(draft.read_to_end, order),
+        read_to_end=tuple(draft.read_to_end),
         note=record_id(note) if note else "",
         active_ms=draft.active_ms,
     )
-    return judgment, note
+    return by_place.stored(order), note
 
 
 def placed(judgment: Judgment, note: Note | None, task: Task) -> Draft:
     """A saved judgment as it stands on screen: the inverse of `stored`."""
-    order, place_of = task.shown, inverse(task.shown)
-    draft = Draft.blank(len(order))
-    draft.choose(judgment.verdict.placed(order))
-    draft.checked = [set(keys) for keys in to_places(judgment.checked, order)] or draft.checked
-    draft.ratings = [dict(given) for given in to_places(judgment.ratings, order)] or draft.ratings
-    draft.read_to_end = list(to_places(judgment.read_to_end, order)) or draft.read_to_end
-    draft.spans = tuple(replace(span, response=place_of[span.response]) for span in judgment.spans)
-    draft.confidence, draft.active_ms = judgment.confidence, judgment.active_ms
+    by_place, draft = judgment.placed(task.shown), Draft.blank(len(task.shown))
+    draft.choose(by_place.verdict)
+    draft.checked = list(map(set, by_place.checked)) or draft.checked
+    draft.ratings = list(map(dict, by_place.ratings)) or draft.ratings
+    draft.read_to_end = list(by_place.read_to_end) or draft.read_to_end
+    draft.spans, draft.confidence, draft.active_ms = by_place.spans, by_place.confidence, by_place.active_ms
     if note:
         draft.rationale, draft.rewrite = note.rationale, note.rewrite
-        draft.rewritten = None if note.rewritten is None else place_of[note.rewritten]
+        draft.rewritten = None if note.rewritten is None else task.shown.index(note.rewritten)
     return draft

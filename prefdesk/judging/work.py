@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
+from operator import attrgetter
 from typing import Literal
 
 import msgspec
@@ -18,6 +19,7 @@ from prefdesk.pack.file import Pack
 from prefdesk.records.base import Id, Key, Record
 from prefdesk.records.codec import encode, record_id
 from prefdesk.records.fit import form_misfit, judgment_misfit
+from prefdesk.records.latest import latest_judgments
 from prefdesk.records.types import Judgment, Note, Sitting, Task, sitting_for
 from prefdesk.records.verdict import to_places
 from prefdesk.study.deciding import now_ms
@@ -217,19 +219,12 @@ class Work:
         self._was_marked = self.position in self.later
 
     def _read_answers(self) -> None:
-        """Find the judgment that stands for each task, by the ledger's rule."""
         whose = self._sitting.assignment, self._sitting.annotator
         sittings = self._pack.read(Sitting)
         self._earlier = {id_: each for id_, each in sittings if (each.assignment, each.annotator) == whose}
-        ours = [
-            (judgment.time, id_, judgment.task, judgment.supersedes)
-            for id_, judgment in (
-                self._pack.read_mentioning(Judgment, self._earlier) if self._earlier else ()
-            )
-            if judgment.sitting in self._earlier
-        ]
-        revised = {earlier for *_, earlier in ours}
-        self._answers: dict[Key, Id] = {task: id_ for _, id_, task, _ in sorted(ours) if id_ not in revised}
+        found = self._pack.read_mentioning(Judgment, self._earlier) if self._earlier else ()
+        own = (each for each in found if each[1].sitting in self._earlier)
+        self._answers: dict[Key, Id] = latest_judgments(own, attrgetter("task"))
         self._horizon = self._pack.horizon
 
     def _read_bookmark(self) -> Bookmark:

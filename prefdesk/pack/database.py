@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from prefdesk.errors import BusyPackError, DamagedPackError, PackError
+from prefdesk.errors import BusyPackError, DamagedPackError, PackError, Remedy
 from prefdesk.records.codec import MAX_RECORD_BYTES
 
 APPLICATION_ID = int.from_bytes(b"PREF")
@@ -97,7 +97,7 @@ def _explanation(path: Path, name: str, detail: str) -> PackError:
     if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
         return BusyPackError(f"{path} is in use by another program. Try again when that has finished.")
     if name == "SQLITE_NOTADB":
-        return PackError(f"{path} is not a prefdesk pack. If it once was, try 'prefdesk salvage'.")
+        return PackError(f"{path} is not a prefdesk pack.", Remedy("If it once was", command="salvage"))
     causes = {
         "SQLITE_FULL": "the disk is full. Free some space and try again",
         "SQLITE_READONLY_DBMOVED": "it was moved or deleted while it was open",

@@ -1,8 +1,9 @@
 import shutil
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from prefdesk.errors import InputError
 from prefdesk.judging.clock import IDLE_SECONDS, ActiveClock
@@ -10,11 +11,15 @@ from prefdesk.judging.desk import Desk
 from prefdesk.judging.draft import Draft, placed, stored
 from prefdesk.judging.work import Work
 from prefdesk.pack.opening import open_pack
+from prefdesk.records.codec import record_id
 from prefdesk.records.rubric import Checkbox, Form
 from prefdesk.records.types import Span, Task
 from prefdesk.records.verdict import Verdict
+from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_of
 from tests.support.assignments import assigned, merge, pairs, rubric_with
 from tests.support.commands import run, run_json
+from tests.support.records import answer_records, issue, make_project
 
 RULED = Form(checkboxes=(Checkbox("rule", "Rule", hard=True), Checkbox("soft", "Soft")))
 
@@ -111,6 +116,27 @@ def test_saving_the_same_answer_again_adds_nothing(tmp_path):
         work.draft.active_ms += 500
         assert (answer(work), work.position) == (True, 1)
     assert run_json("info", pack)["counts"]["judgments"] == 1
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(st.integers(0, 1), st.integers(1, 3), st.integers(0, 6)), min_size=1, max_size=6))
+def test_the_answer_on_screen_is_the_one_that_the_tables_count(tmp_path_factory, saves):
+    """Clocks that tie or run backwards, and revisions that branch, as two copies of one pack leave them."""
+    folder = tmp_path_factory.mktemp("latest")
+    with Desk(issue(make_project(folder / "project", pairs=2), "ana", folder / "ana")) as desk:
+        sitting, *first = answer_records(desk.study, [1, 1])
+        made = []
+        for counter, (task, time, link) in enumerate(saves):
+            earlier = ["", *(record_id(each) for each in made if each.task == first[task].task)]
+            changes = {"time": time, "active_ms": counter + 1, "supersedes": earlier[link % len(earlier)]}
+            made.append(replace(first[task], **changes))
+        desk.study.pack.add([sitting, *made])
+        work, on_screen = Work(desk), set()
+        for position in work.positions(answered=True):
+            work.go(position)
+            on_screen.add(work.draft.active_ms)
+        judgments = tables_of(Study(desk.study.pack)).judgments
+        assert on_screen == set(judgments.filter(standing="counted")["active_ms"])
 
 
 def test_time_spent_before_a_skip_counts_for_the_later_answer(tmp_path):

@@ -18,6 +18,7 @@ from prefdesk.study.erasure import erasure_of_text, redact
 from prefdesk.study.merge import merge_packs
 from prefdesk.study.rubrics import add_rubric, current_rubric, load_rubric
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_of
 from prefdesk.study.verification import verify_pack
 from tests.support.records import answer, answer_records, issue, item_records, make_project
 
@@ -161,7 +162,8 @@ def test_another_project_needs_adopting_and_its_decisions_a_further_word(judged,
     for with_decisions, left_out, counted in [(False, 1, 8), (True, 0, 4)]:
         (outcome,) = merge(ours, judged, adopt=True, with_decisions=with_decisions)
         with Study.open(ours) as study:
-            assert (outcome.decisions_left_out, len(study.ledger.counted)) == (left_out, counted)
+            standings = tables_of(study).judgments["standing"]
+            assert (outcome.decisions_left_out, (standings == "counted").sum()) == (left_out, counted)
     assert digest(ours) == digest(judged)
 
 
@@ -171,7 +173,8 @@ def test_an_adopted_pack_erases_nothing_that_is_already_here(judged, tmp_path):
     ours = make_project(tmp_path / "ours.prefpack", pairs=1)
     merge(ours, judged, adopt=True, with_decisions=True)
     with Study.open(ours) as study:
-        assert (len(study.items), len(study.erased_items), verify_pack(ours).problems) == (4, 3, [])
+        assert sorted(tables_of(study).items["status"]) == ["erased", "erased", "erased", "open"]
+    assert verify_pack(ours).problems == []
 
 
 def test_after_adopting_another_rubric_the_lead_has_to_choose(project, tmp_path):

@@ -7,6 +7,7 @@ from prefdesk.records.codec import record_id
 from prefdesk.records.parts import assignment_records
 from prefdesk.records.types import (
     Generator,
+    Item,
     Judgment,
     Listing,
     Message,
@@ -51,12 +52,13 @@ def issue(project, name, path, *, round=1, items=None, purposes=None):
     """Record an assignment in the project, and write its blinded pack."""
     with Study.open(project, write=True) as study:
         annotator = annotator_named(name)
-        items = list(study.items) if items is None else items
+        items = sorted(study.pack.ids(Item.kind)) if items is None else items
         tasks = [Task(f"{name}{round}-{n}", item, (n % 2, 1 - n % 2)) for n, item in enumerate(items)]
         rubric = current_rubric(study)
         records = assignment_records(tasks, round=round, rubric=rubric, annotator=annotator.key)
         study.add([annotator, *records, Plan(records[-1].id, "seed", purposes or {})])
-        texts = [id_ for item in items for id_ in (study.items[item].prompt, *study.items[item].responses)]
+        held = study.pack.get_many(items, Item)
+        texts = [id_ for item in items for id_ in (held[item].prompt, *held[item].responses)]
         with create_pack(path, "blinded") as pack:
             pack.add([annotator, *records, *study.pack.encoded([rubric, *items, *texts])])
     return path

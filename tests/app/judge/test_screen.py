@@ -206,7 +206,7 @@ def test_a_form_works_with_no_pack_behind_it(qtbot, tmp_path):
     view = TaskView(rubric_with().form)
     qtbot.addWidget(view)
     with Study.open(lab.pack) as study:
-        view.show_task(study.content(*study.items))
+        view.show_task(study.content(*study.pack.ids("item")))
     view.show()
     QApplication.processEvents()
     press(view, 6)

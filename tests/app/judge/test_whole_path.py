@@ -110,15 +110,26 @@ def test_a_kill_during_steady_typing_loses_under_a_second_of_the_draft(request, 
 
 LIGHT = """
 import sys
-from pathlib import Path
 sys.addaudithook(lambda event, _: print(event) if event.startswith("socket.") else None)
-from tests.support.screen import press, settle, shown_window
+from PySide6.QtCore import QTimer
+from prefdesk.app.main import application
+from prefdesk.cli.main import main
+from tests.support.screen import press, settle
 
-window = shown_window(Path(sys.argv[1]))
-press(window, "D", "F1", 1, "Return", "H")
-heavy = {"numpy", "scipy", "pyarrow", "PySide6.QtNetwork"}
-print(window.finish.handed_in.path.exists(), heavy & set(sys.modules))
-window.close()
+def judge():
+    try:
+        (window,) = [each for each in app.topLevelWidgets() if each.isVisible()]
+        settle(window)
+        press(window, "D", "F1", 1, "Return", "H")
+        window.close()
+        heavy = {"numpy", "scipy", "polars", "pyarrow", "PySide6.QtNetwork", "prefdesk.study.tables"}
+        print(window.finish.handed_in.path.exists(), heavy & set(sys.modules), flush=True)
+    finally:
+        app.exit()
+
+app = application()
+QTimer.singleShot(0, judge)
+main()
 """
 
 
