@@ -13,10 +13,10 @@ from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id, Key, Record
 from prefdesk.records.decisions import Gold
 from prefdesk.records.types import Annotator, Purpose
+from prefdesk.rounds.aims import ASSIGNED, ENOUGH_VOTES, Candidate, Demand, Need, Outcome, within_reach
 from prefdesk.rounds.dealing import Seats, deal
 from prefdesk.rounds.history import HERE, REISSUE, History
 from prefdesk.rounds.mixing import extra_tasks, in_task_order, winner_first
-from prefdesk.rounds.needs import ASSIGNED, ENOUGH_VOTES, Candidate, Demand, Need, Outcome, within_reach
 from prefdesk.rounds.people import people_named
 from prefdesk.rounds.questions import Question, askable, derived_listings
 from prefdesk.rounds.round import Round, load_of
