@@ -119,6 +119,8 @@ def watched() -> Iterator[Progress]:
 
 def end_run(spent: "Spent", dry_run: bool, as_json: bool) -> None:
     """Say what was paid for. Failed requests end the command with status 1."""
+    from prefdesk.models.endpoint import EMPTY_AT_LIMIT
+
     failed = sum(spent.failures.values())
     now = f"{spent.requests:,} to send" if dry_run else f"{spent.replies:,} answered now, {failed:,} failed"
     tokens = f" The server counted {counted(spent.tokens, 'token')}." if spent.tokens else ""
@@ -126,7 +128,7 @@ def end_run(spent: "Spent", dry_run: bool, as_json: bool) -> None:
         total = counted(spent.requests + spent.spared, "request")
         say(f"Of {total}: {now}, {spent.spared:,} answered before.{tokens}")
     for cause, count in [*spent.failures.items()][:FAILURES_SHOWN]:
-        note(f"{count:,} failed: {cause}")
+        note(f"{count:,} failed: {cause}{'; raise --max-tokens' * (cause == EMPTY_AT_LIMIT)}")
     if failed:
         note("Next: the same command, which asks only for what failed.")
         raise click.exceptions.Exit(1)

@@ -58,7 +58,7 @@ def generate(file: str, pack: Path, rubric: str, dry_run: bool, as_json: bool, *
     """
     from tempfile import TemporaryDirectory
 
-    from prefdesk.intake.extracts import read_prompts
+    from prefdesk.intake.prompts import read_prompts
     from prefdesk.models import generation
     from prefdesk.models.recipe import Recipe
     from prefdesk.study.study import Study
@@ -106,7 +106,7 @@ def generate(file: str, pack: Path, rubric: str, dry_run: bool, as_json: bool, *
 @where_option
 @request_options
 def judge(pack: Path, prompt: Path | None, dry_run: bool, as_json: bool, **given: Any) -> None:
-    """Have a model apply the rubric to each pair, in both orders.
+    """Have an LLM judge apply the rubric to each pair, in both orders.
 
     Each reply is saved as it arrives, so the same command carries on where it was stopped.
     """
@@ -131,7 +131,10 @@ def judge(pack: Path, prompt: Path | None, dry_run: bool, as_json: bool, **given
     if as_json:
         say_json(judged)
     else:
-        say(f"The judge is {judged.judge}. {_sum(judged.items, judged.outcomes, judged.left_out)}")
+        say(
+            f"The judge is {judged.judge}. "
+            + _sum(judged.items, judged.outcomes, judged.left_out, judged.unit)
+        )
     if "unparsable" in judged.outcomes:
         note("A reply with no verdict is kept, and 'prefdesk trace' shows it. It may need more --max-tokens.")
     end_run(judged.spent, dry_run, as_json)
@@ -179,7 +182,10 @@ def check(pack: Path, scorer: str | None, dry_run: bool, as_json: bool, **given:
     if as_json:
         say_json(checked)
     else:
-        say(f"The check is {checked.check}. {_sum(checked.items, checked.outcomes, checked.left_out)}")
+        say(
+            f"The check is {checked.check}. "
+            + _sum(checked.items, checked.outcomes, checked.left_out, checked.unit)
+        )
         new = f"{checked.added:,} {'to add' if dry_run else 'added'}"
         say(f"Results: {new}, {checked.already_there:,} already there.")
     if not dry_run:
@@ -197,9 +203,9 @@ def _say_made(made: "Made", dry_run: bool) -> None:
         note("The server may not be sampling. docs/models.md says how to make it.")
 
 
-def _sum(items: int, outcomes: dict[str, int], left_out: dict[str, int]) -> str:
+def _sum(items: int, outcomes: dict[str, int], left_out: dict[str, int], unit: str = "item") -> str:
     """`Of 12 items: 9 added, 3 left out`, and then the reasons."""
     parts = outcomes | {"left out": sum(left_out.values())}
     terms = ", ".join(f"{count:,} {name}" for name, count in parts.items() if count)
     reasons = "".join(f"\n  {count:,} {reason}" for reason, count in left_out.items())
-    return f"Of {counted(items, 'item')}{terms and ': '}{terms}.{reasons}"
+    return f"Of {counted(items, unit)}{terms and ': '}{terms}.{reasons}"

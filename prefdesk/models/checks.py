@@ -14,7 +14,7 @@ from msgspec import Struct
 from prefdesk.errors import InputError
 from prefdesk.intake.mapping.columns import slice_name
 from prefdesk.intake.sheets import shown_text
-from prefdesk.models.questions import judge_named, latest_judgments, questions_for, records_of, with_texts
+from prefdesk.models.questions import Question, judge_named, latest_judgments, questions_for, with_texts
 from prefdesk.models.rules import Rule, rule_of, rules_in, without_thinking
 from prefdesk.models.store import listed_details
 from prefdesk.options.rounds import Slices
@@ -25,9 +25,11 @@ from prefdesk.records.rubric import Form
 from prefdesk.records.types import Judgment, Note, Prompt, Response, Sitting
 from prefdesk.records.verdict import Verdict, sign, to_places
 from prefdesk.records.words import letter
-from prefdesk.rounds.questions import Question
+from prefdesk.rounds.questions import Unit
 from prefdesk.study.rubrics import current_rubric
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import Tables, tables_of
+from prefdesk.study.tables.slices import slice_names, slice_values
 from prefdesk.wording import listed
 
 Scorer = Callable[[str, str, dict[str, str]], Any]
@@ -50,10 +52,11 @@ class Check(NamedTuple):
 
 
 class Checked(Struct, frozen=True):
-    """items = outcomes + left out, and outcomes = added + already there."""
+    """items = outcomes + left out, and outcomes = added + already there. All count in `unit`."""
 
     check: str
     items: int
+    unit: Unit
     outcomes: dict[str, int]
     left_out: dict[str, int]
     added: int
@@ -135,53 +138,55 @@ def check_items(
     progress: Progress = silent,
 ) -> Checked:
     """Label every item that the check can mark. An earlier label is revised if the marks have changed."""
-    _require_columns(study, check)
+    tables = tables_of(study, progress)
+    columns = _columns(tables, check)
     form = study.rubrics[current_rubric(study)].form
     annotator = judge_named(f"check-{check.title}", sha256(canonical(check.method)).hexdigest())
     sitting = Sitting("check", annotator.key, points=2, method=check.method)
-    earlier, sitting_id = latest_judgments(study, annotator.key), record_id(sitting)
-    outcomes, left_out, added = Counter[str](), Counter[str](), 0
-    questions = questions_for(study, Form(form.ask), where, left_out, progress)
-    questions = [question for question in questions if among is None or question.source in among]
+    earlier, sitting_id = latest_judgments(tables, annotator.key), record_id(sitting)
+    outcomes, added = Counter[str](), 0
+    questions, unit, left_out = questions_for(tables, Form(form.ask), where, among)
     cut_off = {response for response, details in listed_details(study) if details.truncated}
     records: list[Record] = []
-    for done, (question, prompt, responses) in enumerate(with_texts(study, questions)):
+    for done, (question, prompt, responses) in enumerate(with_texts(tables, questions)):
         progress("Checking", done, len(questions))
-        marks = _marks(study, check, question, prompt, responses, cut_off)
+        cells = {
+            name: cell for name, values in columns.items() if (cell := values[question.source]) is not None
+        }
+        try:
+            marks = _unless_cut_off(check.marks(prompt, responses, cells), responses, cut_off)
+        except InputError as error:
+            name = tables.source_ids([question.source]).get(question.source)
+            raise InputError(
+                f"Item {name or short(tables.items['id'][question.source])}: {error} Nothing was changed."
+            ) from error
         if not marks or (len(marks) == 1 and marks[0].passed is None):
             left_out["with nothing to check against"] += 1
             continue
         verdict, note = _verdict(marks), _note(question, marks)
         outcomes[verdict.abstain.replace("_", " ") or "decided"] += 1
-        last_id, last = earlier.get((question.item, ()), ("", None))
+        last_id, last = earlier.get((question.item.id, ()), ("", None))
         if last is None or last.verdict != verdict:
-            judgment = Judgment(sitting_id, question.item, verdict, note=record_id(note), supersedes=last_id)
-            records += [*records_of(study, question), note, judgment]
+            judgment = Judgment(
+                sitting_id, question.item.id, verdict, note=record_id(note), supersedes=last_id
+            )
+            records += [*question.item.records, note, judgment]
             added += 1
     if records and not dry_run:
         study.add([annotator, sitting, *records])
     items, found = outcomes.total() + left_out.total(), dict(outcomes.most_common())
-    return Checked(annotator.name, items, found, dict(left_out), added, outcomes.total() - added)
+    return Checked(annotator.name, items, unit, found, dict(left_out), added, outcomes.total() - added)
 
 
-def _require_columns(study: Study, check: Check) -> None:
-    known = {name for listing in study.listings.values() for name, _ in listing.slices}
-    for column in check.columns:
-        if column not in known:
-            raise InputError(
-                f"No item has a column {column!r}. The pack has {listed(sorted(known)) or 'none'}."
-            )
+def _columns(tables: Tables, check: Check) -> dict[str, list[str | None]]:
+    """Every slice, with each item's value."""
+    known = slice_names(tables)
+    if missing := [column for column in check.columns if column not in known]:
+        raise InputError(f"No item has a column {missing[0]!r}. The pack has {listed(known) or 'none'}.")
+    return {name: slice_values(tables, name).to_list() for name in known}
 
 
-def _marks(
-    study: Study, check: Check, question: Question, prompt: Prompt, texts: list[Response], cut_off: set[Id]
-) -> list[Mark]:
-    try:
-        marks = check.marks(prompt, texts, study.slices(question.source))
-    except InputError as error:
-        listings = study.listings_of.get(question.source, ())
-        source_id = next((listing.source_id for listing in listings), "") or short(question.source)
-        raise InputError(f"Item {source_id}: {error} Nothing was changed.") from error
+def _unless_cut_off(marks: list[Mark], texts: list[Response], cut_off: set[Id]) -> list[Mark]:
     # Only by accident is an unfinished response short enough, or does it end on the right number.
     return [
         Mark(False, "is cut off", False) if mark.passed and cut_off and record_id(text) in cut_off else mark
@@ -200,5 +205,7 @@ def _verdict(marks: list[Mark]) -> Verdict:
 
 
 def _note(question: Question, marks: list[Mark]) -> Note:
-    remarks = (f"{letter(at)} {mark.remark}" for at, mark in enumerate(to_places(marks, question.listed)))
-    return Note(question.item, output="; ".join(remarks))
+    remarks = (
+        f"{letter(at)} {mark.remark}" for at, mark in enumerate(to_places(marks, question.item.listed))
+    )
+    return Note(question.item.id, output="; ".join(remarks))

@@ -14,7 +14,7 @@ import httpx2
 import msgspec
 from msgspec import Struct
 
-from prefdesk.errors import InputError, PrefdeskError
+from prefdesk.errors import InputError, PrefdeskError, Remedy
 from prefdesk.intake.parse.messages import turns_of
 from prefdesk.intake.read.cells import decode_json, structured, text_of
 from prefdesk.records.codec import canonical
@@ -24,14 +24,16 @@ from prefdesk.wording import excerpt
 
 KEY_VARIABLE = "PREFDESK_API_KEY"
 TRUNCATED = "length"
+EMPTY_AT_LIMIT = "the reply is empty at the token limit"
 MAX_REPLY_BYTES = 8 * 2**20
 # A shorter key is a placeholder such as "ollama", and a response may use that word in earnest.
 SHORTEST_REAL_KEY = 7
 
 _OWN_FIELDS = {"model", "messages", "tools", "seed", "n", "stream"}
 _SECRET_PARAMETER = re.compile("key|token|secret|sig|pass|auth|code", re.IGNORECASE)
+_OTHER_VARIABLE = Remedy("To take the key from another variable", "--key-env", value="NAME")
 _HINTS = {
-    401: "Put a valid key in the environment variable that --key-env names",
+    401: f"Put a valid key in its environment variable, which is {KEY_VARIABLE} by default",
     403: "Check that the key may use this model",
     404: "Check the model's name, and that the address ends as the server's manual says, often in /v1",
 }
@@ -87,7 +89,8 @@ class Endpoint:
             raise TransientError(reason, _retry_after(response.headers.get("Retry-After", "")))
         if status in _HINTS or status < 400:
             hint = _HINTS.get(status, "Redirects are not followed, so give the final address")
-            raise EndpointError(f"{self.name} answered {reason.rstrip('.')}. {hint}.")
+            remedies = [_OTHER_VARIABLE] * (status == 401)
+            raise EndpointError(f"{self.name} answered {reason.rstrip('.')}. {hint}.", *remedies)
         return Reply(now_ms(), failure=reason)
 
     def _post(self, client: httpx2.Client, body: bytes, timeout: float) -> tuple[httpx2.Response, bytes]:
@@ -125,8 +128,12 @@ class Endpoint:
             self._hidden(text, SHORTEST_REAL_KEY) for text in texts
         )
         if not content.strip() and not calls:
-            cut = " at the token limit; raise --max-tokens" if finish_reason == TRUNCATED else ""
-            return Reply(now_ms(), ms, tokens=tokens, failure=f"the reply is empty{cut}")
+            return Reply(
+                now_ms(),
+                ms,
+                tokens=tokens,
+                failure=EMPTY_AT_LIMIT if finish_reason == TRUNCATED else "the reply is empty",
+            )
         message = Message("assistant", content, reasoning=reasoning, tool_calls=calls)
         return Reply(now_ms(), ms, message, finish_reason, served_by, tokens)
 
@@ -189,7 +196,7 @@ def _chat_url(address: str) -> httpx2.URL:
 def _key(variable: str) -> str:
     key = os.environ.get(variable or KEY_VARIABLE, "").strip()
     if variable and not key:
-        raise InputError("--key-env names no variable that is set. Give the variable's name, not the key.")
+        raise InputError("The key's environment variable is not set. Give the variable's name, not the key.")
     if not re.fullmatch("[ -~]*", key):
         raise InputError("The key holds a line break or a character that is not ASCII. Copy it again.")
     return key

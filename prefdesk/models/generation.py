@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from prefdesk.errors import InputError
 from prefdesk.files import StrPath
-from prefdesk.intake.extracts import Prompts
 from prefdesk.intake.parse.comparisons import Comparison, Subject, subject_of
 from prefdesk.intake.parse.problems import BadRowsError, Problem
+from prefdesk.intake.prompts import Prompts
 from prefdesk.intake.read.cells import text_of
 from prefdesk.models.calls import DEFAULT_LIMITS, Call, Limits, Spent, make_calls
 from prefdesk.models.checks import check_items, mark_of, rule_check
@@ -23,7 +23,7 @@ from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id
 from prefdesk.records.codec import record_id
 from prefdesk.records.parts import delivery_records
-from prefdesk.records.types import Response
+from prefdesk.records.types import Item, Response
 from prefdesk.study.rubrics import add_rubric, load_rubric
 from prefdesk.study.study import Study
 
@@ -67,7 +67,7 @@ def generate(
     """
     study.require_project()
     wanted, left_out = _plan(study, prompts, recipe, carry_on, limit)
-    store, known = ReplyStore(study), set(study.items)
+    store, known = ReplyStore(study), study.pack.ids(Item.kind)
     requests = {request.key: request for each in wanted for request in each.requests}
     missing = [request for key, request in requests.items() if not store.holds(key)]
     # What failed before goes last, where it cannot hold up the rest.

@@ -7,12 +7,13 @@ from pathlib import Path
 from string import Template
 
 from prefdesk.errors import InputError
-from prefdesk.intake.sheets import LETTERS, shown_text, verdict_words
+from prefdesk.intake.sheets import shown_text, verdict_words
 from prefdesk.judging.guideline import guideline_text
 from prefdesk.models.rules import without_thinking
 from prefdesk.records.rubric import Form, Rubric
 from prefdesk.records.types import Message, Prompt, Response
 from prefdesk.records.verdict import Verdict
+from prefdesk.records.words import LETTERS, parse_ranking
 
 INSTRUCTIONS = "You are an impartial judge of responses that AI assistants wrote. Apply this rubric."
 FRAME = """$rubric
@@ -76,11 +77,9 @@ class Case:
         if self._size == 2:
             weakest = {"a": -1, "a better": -1, "b": 1, "b better": 1}.get(answer)
             return words.get(answer) or (Verdict(strength=weakest) if weakest else None)
-        ranking, letters = answer.replace(" ", ""), list(LETTERS[: self._size])
-        if sorted(re.split("[>=]", ranking)) != letters:
-            return None
-        ranks = {name: rank for rank, tied in enumerate(ranking.split(">"), 1) for name in tied.split("=")}
-        return Verdict(ranks=tuple(ranks[name] for name in letters))
+        # Only `>` and `=` were asked for, and a `<` may be the start of a tag.
+        ranks = () if "<" in answer else parse_ranking(answer, self._size)
+        return Verdict(ranks=ranks) if ranks else None
 
 
 def read_instructions(path: Path) -> str:

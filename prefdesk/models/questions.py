@@ -1,49 +1,61 @@
 """What judges and checks are asked: the very items that people would be, so that routing can join the two."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
-from prefdesk.options.rounds import Slices
-from prefdesk.progress import Progress
-from prefdesk.records.base import Id, Key, Record
+import polars as pl
+from polars import col
+
+from prefdesk.records.base import Id, Key
 from prefdesk.records.codec import short
 from prefdesk.records.rubric import Form
 from prefdesk.records.types import Annotator, Judgment, Prompt, Response, annotator_named
 from prefdesk.records.verdict import Order, to_places
-from prefdesk.rounds.questions import Question, askable, derived_listings
-from prefdesk.rounds.slices import slice_test
-from prefdesk.study.study import Study
+from prefdesk.rounds.questions import Questions, Unit
+from prefdesk.rounds.task_items import ALIKE_WITHOUT_NAMES, TaskItem, task_items
+from prefdesk.study.tables.core import Tables
+from prefdesk.study.tables.judgments import latest
+from prefdesk.study.tables.slices import Where
+from prefdesk.study.tables.stored import digits
 
 Latest = dict[tuple[Id, Order], tuple[Id, Judgment]]
 """A judge's last judgment, with its id, for each item and order shown."""
 
 
+class Question(NamedTuple):
+    """What a judgment will name, and the row of the imported item that it is made from."""
+
+    item: TaskItem
+    source: int
+
+
 def questions_for(
-    study: Study, form: Form, where: Slices, left_out: Counter[str], progress: Progress
-) -> list[Question]:
-    """The questions in the order of their ids. Counts the rest in `left_out`, by reason."""
-    inside, found = slice_test(study, where, all), []
-    for question in sorted(askable(study, form, left_out, progress, in_cells=False), key=lambda q: q.item):
-        if not inside(question.source):
-            left_out["outside the chosen slices"] += 1
-        elif study.items[question.source].identical:
-            left_out["with identical responses"] += 1
-        else:
-            found.append(question)
-    return found
+    tables: Tables, form: Form, where: Where, among: Collection[Id] | None = None
+) -> tuple[list[Question], Unit, Counter[str]]:
+    """The questions in the order of their ids, what they are on, and the count of the rest by reason."""
+    questions = Questions(tables, form)
+    listed = tables.items.filter(among is None or col("id").is_in(list(among or ())))["item"]
+    rules = {
+        "outside the chosen slices": ~questions.within(where),
+        "not in the list": ~questions.on_items(listed),
+        "with identical responses": col("identical"),
+    }
+    rows = questions.leave_out(questions.askable(), rules)
+    items = list(task_items(tables, rows))
+    alike = pl.Series([item is None for item in items], dtype=pl.Boolean)
+    rows = questions.leave_out(rows, {ALIKE_WITHOUT_NAMES: pl.lit(alike)})
+    found = sorted(map(Question, filter(None, items), rows["item"]), key=lambda each: each.item.id)
+    return found, questions.unit, Counter(questions.tallies(rows)[1].left_out)
 
 
-def with_texts(study: Study, questions: list[Question]) -> Iterator[tuple[Question, Prompt, list[Response]]]:
+def with_texts(
+    tables: Tables, questions: list[Question]
+) -> Iterator[tuple[Question, Prompt, list[Response]]]:
     """Each question with its prompt, and its responses in the order of its item."""
-    contents = study.contents([question.source for question in questions])
-    for question, (_, content) in zip(questions, contents, strict=True):
-        responses = to_places(content.responses, question.picks) if question.picks else content.responses
-        yield question, content.prompt, list(responses)
-
-
-def records_of(study: Study, question: Question) -> list[Record]:
-    """What the pack needs before it can hold a judgment on a question that is cut from a larger item."""
-    return [*question.records, *derived_listings(study, question)] if question.records else []
+    sources = tables.items["id"].gather([question.source for question in questions])
+    for question, (_, content) in zip(questions, tables.study.contents(sources), strict=True):
+        yield question, content.prompt, list(to_places(content.responses, question.item.picks))
 
 
 def judge_named(title: str, settings: Id) -> Annotator:
@@ -51,9 +63,14 @@ def judge_named(title: str, settings: Id) -> Annotator:
     return annotator_named(f"{title}-{short(settings)[:6]}")
 
 
-def latest_judgments(study: Study, judge: Key) -> Latest:
-    sittings = {id_ for id_, sitting in study.sittings.items() if sitting.annotator == judge}
-    read = study.pack.read_mentioning(Judgment, sittings) if sittings else ()
-    own = {id_: judgment for id_, judgment in read if judgment.sitting in sittings}
-    revised = {judgment.supersedes for judgment in own.values()}
-    return {(each.item, each.shown): (id_, each) for id_, each in sorted(own.items()) if id_ not in revised}
+def latest_judgments(tables: Tables, judge: Key) -> Latest:
+    sittings = [at for at, each in enumerate(tables.study.sittings.values()) if each.annotator == judge]
+    if not sittings:
+        return {}
+    own = tables.judgments.filter(col("sitting").is_in(sittings), col("standing") != "revised")
+    orders = pl.Series("shown", [digits(answer.shown) for answer in tables.answers], pl.String)
+    own = own.filter(col("judgment") == latest(own, "item", "picks", pl.lit(orders).gather(col("answer"))))
+    return {
+        (each.item, each.shown): (id_, each)
+        for id_, each in tables.study.pack.read_rows(own["seq"], Judgment)
+    }

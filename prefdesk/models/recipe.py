@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from prefdesk.errors import InputError
-from prefdesk.intake.extracts import SourcePrompt
+from prefdesk.errors import InputError, Remedy
 from prefdesk.intake.mapping.columns import slice_name
+from prefdesk.intake.prompts import SourcePrompt
 from prefdesk.models.endpoint import Endpoint, decoding_text
 from prefdesk.models.rules import Rule, rule_of, rules_in
 from prefdesk.records.base import MAX_RESPONSES
@@ -118,5 +118,8 @@ class Recipe(Struct, frozen=True, kw_only=True):
 
 def _askable(rules: list[Rule]) -> list[Rule]:
     if key := next((rule for rule in rules if not rule.request), None):
-        raise InputError(f"{key.text!r} is an answer key for 'prefdesk check', and no constraint.")
+        raise InputError(
+            f"{key.text!r} is an answer key, and no constraint.",
+            Remedy("To check responses against it", command="check"),
+        )
     return rules

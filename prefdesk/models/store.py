@@ -10,7 +10,7 @@ import msgspec
 from prefdesk.intake.parse.messages import Turns
 from prefdesk.models.endpoint import TRUNCATED, Reply
 from prefdesk.records.base import Id
-from prefdesk.records.types import Response
+from prefdesk.records.types import Item, Listing, Response
 from prefdesk.study.study import Study
 
 _DRAFT = "reply:"
@@ -39,8 +39,10 @@ class Generated(NamedTuple):
 
 def listed_details(study: Study) -> Iterator[tuple[Id, Details]]:
     """Each generated response in the pack's items, with its details."""
-    for listing in study.listings.values():
-        for response, text in zip(study.items[listing.item].responses, listing.details, strict=False):
+    listings = [each for _, each in study.pack.read(Listing) if each.details and not each.parent]
+    items = study.pack.get_many((listing.item for listing in listings), Item)
+    for listing in listings:
+        for response, text in zip(items[listing.item].responses, listing.details, strict=False):
             # An imported listing's details are its source's, in any shape.
             with suppress(msgspec.DecodeError, RecursionError):
                 yield response, msgspec.json.decode(text, type=Details)

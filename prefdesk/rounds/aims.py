@@ -1,194 +1,157 @@
 """Which questions a round asks, of how many people and why: one rule for each aim."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
 from math import ceil
 
-from msgspec import Struct
-from msgspec.structs import replace
+import polars as pl
+from polars import col
 
+from prefdesk.aggregation.consensus import Consensus
+from prefdesk.aggregation.needs import for_experts, routing, unsettled
 from prefdesk.options.rounds import DEFAULT_OVERLAP, Aim, Request
-from prefdesk.records.base import Id, Key
-from prefdesk.records.types import Purpose
-from prefdesk.rounds.history import Past
-from prefdesk.rounds.questions import Question
+from prefdesk.records.base import Key
+from prefdesk.rounds.history import Roster
+from prefdesk.rounds.questions import Questions
+from prefdesk.stats.winners import SETTLED
 from prefdesk.study.lookup import find_annotator
-from prefdesk.study.study import Study
+from prefdesk.study.tables.status import USABLE
 
 ASSIGNED = "already assigned"
 ENOUGH_VOTES = "with enough votes"
-FOR_EXPERTS = "waiting for an expert"
 
 
-class Candidate(Struct, frozen=True, gc=False):
-    """A question, the items whose votes are its own, and what has happened to it."""
-
-    question: Question
-    items: tuple[Id, ...]
-    past: Past
-
-    def among(self, items: Collection[Id]) -> bool:
-        return self.items[0] in items or self.items[-1] in items
+def open_to_votes(questions: Questions, rows: pl.DataFrame, *, again: bool = False) -> pl.DataFrame:
+    """Those of the askable questions that an ordinary task may be on."""
+    return questions.leave_out(
+        rows, {"kept as gold": ~USABLE, "adjudicated": col("adjudicated") & (not again)}
+    )
 
 
-class Need(Struct, frozen=True, gc=False):
-    """A question for `count` people who are not `barred`. Under a limit, the lowest `rank` goes first."""
-
-    question: Question
-    count: int
-    barred: tuple[Key, ...]
-    rank: float = 0
-    purpose: Purpose = "first"
-    for_experts: bool = False
-
-
-Outcome = Need | str
-"""A need, or the reason why a question is left out."""
+def needs(
+    rows: pl.DataFrame,
+    count: pl.Expr | int,
+    rank: pl.Expr | int,
+    purpose: pl.Expr | str = "first",
+    barred: pl.Expr | str = "seen",
+    *,
+    expert: bool = False,
+) -> pl.DataFrame:
+    """Questions for `count` people who are not `barred`. Under a limit, the lowest `rank` goes first."""
+    why = pl.lit(purpose) if isinstance(purpose, str) else purpose
+    rows = rows.with_columns(count=count, rank=rank, purpose=why, barred=barred, expert=expert)
+    kept = "question", "item", "pair", "order", "is_part", "lean", "purpose", "barred", "expert"
+    return rows.select(*kept, col("count").cast(pl.Int64), col("rank").cast(pl.Float64))
 
 
 @dataclass(frozen=True)
-class Demand:
-    """The rules of the aims. Each gives one outcome for each candidate, and these come in random order."""
+class Aims:
+    """Each rule takes questions with their history, in random order, and gives `needs` or leaves them out."""
 
-    study: Study
+    questions: Questions
+    roster: Roster
+    consensus: Consensus
     request: Request
-    experts: Collection[Key]
-    notes: list[str]
+    experts: Collection[Key] = ()
+    notes: list[str] = field(default_factory=list)
 
-    def outcomes(self, candidates: Sequence[Candidate]) -> Iterator[Outcome]:
-        rules: dict[Aim, Callable[[Sequence[Candidate]], Iterator[Outcome]]] = {
+    def needs(self, rows: pl.DataFrame) -> pl.DataFrame:
+        rules: dict[Aim, Callable[[pl.DataFrame], pl.DataFrame]] = {
             "new": self._new,
             "top-up": self._top_up,
             "again": self._again,
             "unsettled": self._unsettled,
             "unanswered": self._unanswered,
             "routed": self._routed,
-            "sample": self._sample,
+            "sample": lambda rows: needs(rows, 1, 0),
         }
-        passed_on = self._passed_on_to_experts()
-        yield from (self._for_an_expert(each) for each in candidates if passed_on and each.among(passed_on))
-        rest = [each for each in candidates if not each.among(passed_on)] if passed_on else candidates
-        yield from rules[self.request.aim](rest)
+        rule = rules[self.request.aim]
+        if not self.experts and self.request.aim != "unsettled":
+            return rule(rows)
+        passed_on = self.questions.bearing_on(for_experts(self.questions.tables))["question"]
+        is_hard = col("question").is_in(passed_on.implode())
+        return pl.concat([self._for_an_expert(rows.filter(is_hard)), rule(rows.filter(~is_hard))])
 
     @property
     def _overlap(self) -> int:
         return self.request.overlap or DEFAULT_OVERLAP
 
-    def _new(self, candidates: Sequence[Candidate]) -> Iterator[Outcome]:
+    def _new(self, rows: pl.DataFrame) -> pl.DataFrame:
         # Where every item came with votes, the only thing to ask for is an opinion of one's own panel.
-        second_opinion = bool(candidates) and all(each.past.imported for each in candidates)
-        if second_opinion:
-            self.notes.append(
-                "Every item came with people's votes, so this round is a second opinion, and those votes "
-                "do not count towards the overlap. A top-up round would count them."
-            )
-        return (self._first_votes(each, each.past.imported * second_opinion) for each in candidates)
+        if rows.is_empty() or not (rows["imported"] > 0).all():
+            return self._first_votes(rows, col("votes"))
+        self.notes.append(
+            "Every item came with people's votes, so this round is a second opinion, and those votes "
+            "do not count towards the overlap. A top-up round would count them."
+        )
+        return self._first_votes(rows, col("votes") - col("imported"))
 
-    def _first_votes(self, candidate: Candidate, ignored_votes: int = 0) -> Outcome:
-        past = candidate.past
-        if past.assigned:
-            return ASSIGNED
-        count = self._overlap - len(past.votes) + ignored_votes
-        return Need(candidate.question, count, past.seen, len(past.votes)) if count > 0 else ENOUGH_VOTES
+    def _first_votes(self, rows: pl.DataFrame, have: pl.Expr) -> pl.DataFrame:
+        rows = self.questions.leave_out(
+            rows, {ASSIGNED: col("assigned"), ENOUGH_VOTES: have >= self._overlap}
+        )
+        return needs(rows, self._overlap - have, col("votes"))
 
-    def _top_up(self, candidates: Sequence[Candidate]) -> Iterator[Outcome]:
-        for each in candidates:
-            have = len(each.past.votes) + each.past.awaited
-            if have >= self._overlap:
-                yield ASSIGNED if each.past.awaited else ENOUGH_VOTES
-            else:
-                yield Need(each.question, self._overlap - have, each.past.seen, have)
+    def _top_up(self, rows: pl.DataFrame) -> pl.DataFrame:
+        have = col("votes") + col("awaited")
+        full = have >= self._overlap
+        rows = self.questions.leave_out(rows, {ASSIGNED: full & (col("awaited") > 0), ENOUGH_VOTES: full})
+        return needs(rows, self._overlap - have, have)
 
-    def _again(self, candidates: Sequence[Candidate]) -> Iterator[Outcome]:
-        return (Need(each.question, self._overlap, (), len(each.past.given)) for each in candidates)
+    def _again(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return needs(rows, self._overlap, col("given").list.len(), barred=col("seen").list.head(0))
 
-    def _sample(self, candidates: Sequence[Candidate]) -> Iterator[Outcome]:
-        return (Need(each.question, 1, each.past.seen) for each in candidates)
+    def _unanswered(self, rows: pl.DataFrame) -> pl.DataFrame:
+        study, names = self.questions.tables.study, self.request.unanswered_by
+        absent = self.roster.numbers(study.rulings.person(find_annotator(study, name)) for name in names)
+        is_absent = pl.element().is_in(absent) | (not names)
+        lost, working = col("unanswered").list.filter(is_absent), col("pending").list.filter(~is_absent)
+        count = pl.min_horizontal(lost.list.len(), col("owed") - working.list.len())
+        rows = self.questions.leave_out(rows, {"with no unanswered task": count <= 0})
+        return needs(rows, count, col("votes"), col("purpose"), pl.concat_list("judged", working))
 
-    def _unanswered(self, candidates: Sequence[Candidate]) -> Iterator[Outcome]:
-        study = self.study
-        absent = {study.rulings.person(find_annotator(study, name)) for name in self.request.unanswered_by}
-        for each in candidates:
-            past = each.past
-            lost = sum(not absent or holder in absent for holder in past.unanswered)
-            still_working = tuple(holder for holder in past.pending if absent and holder not in absent)
-            if (count := min(lost, past.owed - len(still_working))) > 0:
-                yield Need(each.question, count, past.judged + still_working, len(past.votes), past.purpose)
-            else:
-                yield "with no unanswered task"
+    def _unsettled(self, rows: pl.DataFrame) -> pl.DataFrame:
+        request = self.request
+        wanted = unsettled(self.consensus, rule=request.rule, confidence=request.confidence or SETTLED)
+        wanted = self.questions.bearing_on(wanted.with_row_index("place"))
+        wanted = wanted.group_by("question").agg(col("place").min(), col("more").max())
+        rules = {
+            "with answers still to come": col("awaited") > 0,
+            "settled": col("more").is_null() & (col("votes") > 0),
+            "not judged yet": col("more").is_null(),
+            f"at the cap of {request.max_votes} votes": col("votes") >= request.max_votes,
+        }
+        rows = self.questions.leave_out(
+            rows.join(wanted, on="question", how="left", maintain_order="left"), rules
+        )
+        # Until two votes can differ, another one is not asked for because of a disagreement.
+        purpose = (
+            pl.when(col("votes") >= DEFAULT_OVERLAP).then(pl.lit("escalation")).otherwise(pl.lit("first"))
+        )
+        return needs(rows, pl.min_horizontal("more", request.max_votes - col("votes")), col("place"), purpose)
 
-    def _unsettled(self, candidates: Sequence[Candidate]) -> Iterator[Outcome]:
-        from prefdesk.reporting.consensus import consensus
-        from prefdesk.reporting.needs import unsettled_items
-        from prefdesk.stats import SETTLED
+    def _routed(self, rows: pl.DataFrame) -> pl.DataFrame:
+        asked = (
+            self.questions.bearing_on(routing(self.consensus)).group_by("question").agg(col("decided").all())
+        )
+        is_asked, is_decided = (
+            col("question").is_in(found["question"].implode()) for found in (asked, asked.filter("decided"))
+        )
+        rows = self.questions.leave_out(rows, {"not put to a model judge or a check": ~is_asked})
+        audited = int((rows["purpose"] == "audit").sum())
+        rows = self._first_votes(rows, col("votes"))
+        routed, decided = rows.filter(~is_decided), rows.filter(is_decided)
+        due = max(ceil((len(decided) + audited) * self.request.audit / 100) - audited, min(len(routed), 1))
+        place = pl.int_range(pl.len())
+        sample = self.questions.leave_out(decided, {"decided by model judges or checks": place >= due})
+        # Ranks from 0 to 1 in each group, so that a limit keeps the audit sample in proportion.
+        return pl.concat(
+            group.with_columns(rank=place / pl.len(), purpose=pl.lit(purpose))
+            for purpose, group in (("audit", sample), ("routed", routed))
+        )
 
-        request, confidence = self.request, self.request.confidence or SETTLED
-        wanted = unsettled_items(consensus(self.study), rule=request.rule, confidence=confidence)
-        ranks = {item: rank for rank, item in enumerate(wanted)}
-        for each in candidates:
-            past = each.past
-            item = each.items[-1]
-            if past.awaited:
-                yield "with answers still to come"
-            elif item not in wanted:
-                yield "settled" if past.votes else "not judged yet"
-            elif (count := min(wanted[item], request.max_votes - len(past.votes))) <= 0:
-                yield f"at the cap of {request.max_votes} votes"
-            else:
-                # Until two votes can differ, another one is not asked for because of a disagreement.
-                purpose: Purpose = "escalation" if len(past.votes) >= DEFAULT_OVERLAP else "first"
-                yield Need(each.question, count, past.seen, ranks[item], purpose)
-
-    def _routed(self, candidates: Sequence[Candidate]) -> Iterator[Outcome]:
-        from prefdesk.reporting.consensus import consensus
-        from prefdesk.reporting.needs import routing
-
-        left_open, decided = map(set, routing(consensus(self.study)))
-        routed: list[Need] = []
-        rest: list[Need] = []
-        audited = 0
-        for each in candidates:
-            if not each.among(left_open) and not each.among(decided):
-                yield "not put to a model judge or a check"
-            elif isinstance(outcome := self._first_votes(each), str):
-                audited += each.past.purpose == "audit"
-                yield outcome
-            else:
-                (routed if each.among(left_open) else rest).append(outcome)
-        due = ceil((len(rest) + audited) * self.request.audit / 100) - audited
-        sample = rest[: max(due, bool(routed))]
-        yield from ["decided by model judges or checks"] * (len(rest) - len(sample))
-        groups: dict[Purpose, list[Need]] = {"audit": sample, "routed": routed}
-        for purpose, needs in groups.items():
-            # Ranks from 0 to 1 in each group, so that a limit keeps the audit sample in proportion.
-            yield from (replace(need, rank=at / len(needs), purpose=purpose) for at, need in enumerate(needs))
-
-    def _passed_on_to_experts(self) -> set[Id]:
-        if not self.experts and self.request.aim != "unsettled":
-            return set()
-        from prefdesk.reporting.needs import expert_items
-
-        return set(expert_items(self.study))
-
-    def _for_an_expert(self, candidate: Candidate) -> Outcome:
-        past = candidate.past
-        is_with_one = self.request.aim != "unanswered" and any(each in self.experts for each in past.pending)
-        if is_with_one or not self.experts:
-            return FOR_EXPERTS
-        return Need(candidate.question, 1, past.seen, -1, "escalation", for_experts=True)
-
-
-def within_reach(
-    outcomes: Iterator[Outcome], pools: dict[bool, set[Key]], left_out: Counter[str]
-) -> Iterator[tuple[Need, int]]:
-    """The needs that someone can meet, and how many people could. `pools[True]` holds the experts."""
-    for need in outcomes:
-        if isinstance(need, str):
-            left_out[need] += 1
-            continue
-        pool = pools[need.for_experts]
-        if free := len(pool) - len(pool.intersection(need.barred)):
-            yield need, free
-        else:
-            left_out["seen by everyone who is named" if pool else "not for the experts"] += 1
+    def _for_an_expert(self, rows: pl.DataFrame) -> pl.DataFrame:
+        working = self.roster.numbers(self.experts if self.request.aim != "unanswered" else ())
+        is_with_one = col("pending").list.filter(pl.element().is_in(working)).list.len() > 0
+        rows = self.questions.leave_out(rows, {"waiting for an expert": is_with_one | (not self.experts)})
+        return needs(rows, 1, -1, "escalation", expert=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from prefdesk.errors import InputError, PackError, PrefdeskError
+from prefdesk.errors import Advice, InputError, PackError, PrefdeskError, Remedy
 from prefdesk.files import StrPath, written_beside
 from prefdesk.options.rounds import Container
 from prefdesk.progress import Progress, silent
@@ -17,11 +17,12 @@ from prefdesk.records.types import Plan, folded
 from prefdesk.rounds.blinded import write_blinded_pack
 from prefdesk.rounds.history import HERE
 from prefdesk.rounds.people import barred_people
-from prefdesk.rounds.questions import unusable_items
+from prefdesk.rounds.questions import may_be_shown
 from prefdesk.rounds.round import Round
 from prefdesk.rounds.sheets import Sheet, sheet_guideline
 from prefdesk.study.lookup import find_annotator
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_of
 from prefdesk.wording import counted, listed
 
 SUFFIXES: dict[Container, str] = {"pack": ".prefpack", "csv": ".csv", "xlsx": ".xlsx"}
@@ -63,8 +64,8 @@ def issue_round(study: Study, planned: Round, folder: StrPath, progress: Progres
             naming.close()
         except (PrefdeskError, OSError) as error:
             raise PackError(
-                f"Round {planned.number} is recorded, but not all of its files are there. {error} "
-                f"Write the rest with 'prefdesk assign --rewrite {planned.number}'."
+                f"Round {planned.number} is recorded, but not all of its files are there. {error}",
+                Remedy("To write the rest", "--rewrite", "assign", str(planned.number)),
             ) from error
     return issued
 
@@ -90,22 +91,27 @@ def rewrite_round(
             f"Round {number} has no assignment{f' for {listed(names)}' if names else ''}. "
             f"The rounds with files are: {listed(map(str, rounds)) or 'none yet'}."
         )
-    unusable = unusable_items(study)
-    issued = [_checked(study, each, unusable) for each in sorted(files.values(), key=lambda each: each.file)]
+    tables, ids = tables_of(study, progress), list(study.assignments)
+    gone = Counter(ids[at] for at in tables.tasks.filter(~may_be_shown(tables))["assignment"])
+    issued = [
+        _checked(study, each, gone[each.assignment])
+        for each in sorted(files.values(), key=lambda each: each.file)
+    ]
     with ExitStack() as naming:
         _write(study, [each for each in issued if not each.skipped], container, naming, progress)
     return issued
 
 
-def _checked(study: Study, issued: Issued, unusable: dict[Id, str]) -> Issued:
+def _checked(study: Study, issued: Issued, gone: int) -> Issued:
     person = study.rulings.person(study.assignments[issued.assignment].annotator)
     skipped = ""
     if why := barred_people(study).get(person):
         skipped = f"the annotator {why}"
     elif issued.file.exists():
         skipped = "the file is already there"
-    elif gone := sum(task.item in unusable for task in study.tasks(issued.assignment)):
-        skipped = f"{counted(gone, 'task')} may no longer be shown; reissue the others with --unanswered"
+    elif gone:
+        others = Remedy("To reissue the others", "--unanswered", "assign")
+        skipped = Advice(f"{counted(gone, 'task')} may no longer be shown.", others)
     return Issued(issued.name, issued.assignment, issued.tasks, issued.file, skipped)
 
 
@@ -143,7 +149,8 @@ def _write(
                 Sheet(study, each.assignment).write_workbook(partial)
         except PrefdeskError as error:
             # The user knows the file by the name that it was to have.
-            raise type(error)(str(error).replace(str(partial), str(each.file))) from error
+            cause = error.advice.cause.replace(str(partial), str(each.file))
+            raise type(error)(cause, *error.advice.remedies) from error
     if issued and container == "csv":
         _write_guideline(study, issued[0], naming)
 

@@ -6,8 +6,7 @@ from random import Random
 
 from msgspec.structs import replace
 
-from prefdesk.records.decisions import Gold
-from prefdesk.records.verdict import Order
+from prefdesk.records.verdict import Order, Verdict
 from prefdesk.rounds.sides import Showing
 
 
@@ -18,10 +17,10 @@ def extra_tasks(load: int, percent: float, other_percent: float) -> int:
     return max(1, round(load * percent / (100 - percent - other_percent)))
 
 
-def winner_first(gold: Gold, listed: Order) -> Order:
+def winner_first(gold: Verdict, listed: Order) -> Order:
     """Balancing gold against this order makes always choosing one side score no better than chance."""
     losses = [0] * len(listed)
-    for first, second, strength in gold.verdict.pairs(len(listed)):
+    for first, second, strength in gold.pairs(len(listed)):
         losses[first] += strength > 0
         losses[second] += strength < 0
     return tuple(sorted(listed, key=losses.__getitem__))

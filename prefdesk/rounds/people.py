@@ -1,11 +1,13 @@
 """The people whom a round names, and those who get no more work."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from prefdesk.errors import InputError
 from prefdesk.records.base import Key
 from prefdesk.records.types import Annotator, annotator_named, folded
+from prefdesk.reporting.sections.gold import qualifications
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import Tables
 
 MAX_NAME_LENGTH = 80
 
@@ -33,3 +35,16 @@ def barred_people(study: Study) -> dict[Key, str]:
     rulings = study.rulings
     excluded = dict.fromkeys(map(rulings.person, rulings.excluded("annotator")), "is excluded")
     return excluded | dict.fromkeys(rulings.withdrawn, "has withdrawn")
+
+
+def unqualified(tables: Tables, people: Sequence[Key]) -> Iterator[str]:
+    """A note on each of these people who has not passed their latest qualification round."""
+    if not any(plan.pass_percent for plan in tables.study.plans.values()):
+        return
+    latest = {each.annotator: each for each in sorted(qualifications(tables), key=lambda each: each.round)}
+    for person in people:
+        if (last := latest.get(tables.study.name_of(person))) and last.result != "passed":
+            yield (
+                f"{last.annotator} {'failed' if last.result == 'failed' else 'has not finished'} the "
+                f"qualification in round {last.round}, and gets work all the same."
+            )

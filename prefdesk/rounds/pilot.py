@@ -2,6 +2,8 @@
 
 from random import Random
 
+from polars import col
+
 from prefdesk.errors import InputError
 from prefdesk.options.rounds import Request, Slices
 from prefdesk.progress import Progress, silent
@@ -10,11 +12,12 @@ from prefdesk.rounds.history import HERE
 from prefdesk.rounds.mixing import swapped
 from prefdesk.rounds.people import people_named
 from prefdesk.rounds.planning import fresh_seed, next_round, plan_round
-from prefdesk.rounds.questions import unusable_items
+from prefdesk.rounds.questions import Tally, may_be_shown
 from prefdesk.rounds.round import Round, load_of
 from prefdesk.rounds.sides import Showing
 from prefdesk.study.rubrics import current_rubric
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_of
 
 
 def plan_sample(
@@ -33,30 +36,35 @@ def plan_sample(
 def plan_second_pass(study: Study, name: str, size: int | None = None, *, seed: int | None = None) -> Round:
     """What this person has judged here under the current rubric, once more: reordered, with sides swapped."""
     study.require_project()
-    Request(to=(name,), limit=size).check()
+    limit = Request(to=(name,), limit=size).limit
     ((person, annotator),) = people_named(study, [name]).items()
-    own, rubric = set(assignments_here(study, name)), current_rubric(study)
+    tables, own, rubric = tables_of(study), assignments_here(study, name), current_rubric(study)
     done = {task.item for id_ in own if study.plans[id_].purposes for task in study.tasks(id_)}
-    done |= unusable_items(study).keys()
-    tasks = {task.key: task for id_ in own for task in study.tasks(id_)}
+    tasks = {task.key: task for id_ in own for task in study.tasks(id_) if task.item not in done}
+    answers = tables.judgments.filter(
+        col("task").is_in(list(tasks)),
+        col("standing") == "counted",
+        col("abstain").is_null(),
+        col("sitting").is_in(tables.sittings.filter(rubric=rubric)["sitting"].implode()),
+        may_be_shown(tables),
+    )
     showings = [
         swapped(Showing(person, task.item, task.shown, "first", task.shown))
-        for entry in study.ledger.counted
-        if entry.sitting.assignment in own and entry.sitting.rubric == rubric
-        if (task := tasks[entry.judgment.task]).item not in done and not entry.judgment.verdict.abstain
+        for task in map(tasks.__getitem__, answers["task"])
     ]
     if not showings:
         raise InputError(f"{annotator.name} has no answers that await a second pass. Judge a sample first.")
     number, drawn = next_round(study), fresh_seed(seed)
     Random(f"{drawn} {number}").shuffle(showings)
-    load = load_of(annotator, showings[:size], drawn, number)
+    load = load_of(annotator, showings[:limit], drawn, number)
     return Round(
         number=number,
         digest=study.digest,
         rubric=rubric,
         seed=drawn,
         loads=(load,),
-        items=len(load.tasks),
+        items=tables.locate(task.item for task in load.tasks)["item"].n_unique(),
+        questions=Tally("item", len(load.tasks), {}),
         label=HERE,
     )
 

@@ -2,55 +2,61 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Iterator, Sequence
 from random import Random
+from typing import NamedTuple
 
-from msgspec.structs import replace
+import polars as pl
+from polars import col
 
-from prefdesk.errors import InputError
+from prefdesk.aggregation.consensus import Consensus
+from prefdesk.errors import InputError, Remedy
 from prefdesk.options.rounds import DEFAULT_GOLD_PERCENT, Request
 from prefdesk.progress import Progress, silent
-from prefdesk.records.base import Id, Key, Record
-from prefdesk.records.decisions import Gold
-from prefdesk.records.types import Annotator, Purpose
-from prefdesk.rounds.aims import ASSIGNED, ENOUGH_VOTES, Candidate, Demand, Need, Outcome, within_reach
+from prefdesk.records.base import Id, Key
+from prefdesk.records.types import Annotator
+from prefdesk.records.verdict import Order, Verdict
+from prefdesk.rounds.aims import ASSIGNED, ENOUGH_VOTES, Aims, needs, open_to_votes
 from prefdesk.rounds.dealing import Seats, deal
-from prefdesk.rounds.history import HERE, REISSUE, History
+from prefdesk.rounds.history import HERE, REISSUE, Roster, with_history
 from prefdesk.rounds.mixing import extra_tasks, in_task_order, winner_first
-from prefdesk.rounds.people import people_named
-from prefdesk.rounds.questions import Question, askable, derived_listings
-from prefdesk.rounds.round import Round, load_of
+from prefdesk.rounds.people import people_named, unqualified
+from prefdesk.rounds.questions import HELD_BACK, Questions, Tally
+from prefdesk.rounds.round import Load, Round, load_of
+from prefdesk.rounds.sheets import too_long_for_cells
 from prefdesk.rounds.sides import Showing, choose_sides
-from prefdesk.rounds.slices import slice_test
+from prefdesk.rounds.task_items import ALIKE_WITHOUT_NAMES, TaskItem, task_items
 from prefdesk.study.rubrics import current_rubric
 from prefdesk.study.study import Study
 from prefdesk.study.tables.core import tables_of
+from prefdesk.study.tables.judgments import ranks_of
+from prefdesk.study.tables.status import USABLE
 from prefdesk.wording import counted, listed
 
 LABELS = {"sample": HERE, "unanswered": REISSUE}
+_ONCE_MORE = (
+    Remedy("To bring items up to a higher overlap", "--top-up"),
+    Remedy("To reissue the tasks that have not come back", "--unanswered"),
+    Remedy("To issue every item afresh", "--again"),
+)
 
 
 class NothingToIssueError(InputError):
-    """No item qualifies for the round that was asked for. `left_out` counts them by reason."""
+    """No item qualifies for the round that was asked for. `left_out` counts the items by reason."""
 
-    def __init__(self, left_out: dict[str, int]) -> None:
-        self.left_out = left_out
-        advice = ""
-        if left_out.keys() & {ASSIGNED, ENOUGH_VOTES}:
-            advice = " To issue items once more, choose --top-up with an overlap, --unanswered or --again."
+    def __init__(self, items: Tally, questions: Tally) -> None:
+        self.left_out = items.left_out
+        remedies = _ONCE_MORE if questions.left_out.keys() & {ASSIGNED, ENOUGH_VOTES} else ()
         super().__init__(
-            f"There is nothing to issue: {reasons(left_out) or 'the pack has no items'}.{advice}"
+            f"There is nothing to issue: {questions.omissions or 'the pack has no items'}.", *remedies
         )
 
 
 def reasons(left_out: dict[str, int]) -> str:
-    """`30 items already assigned, 2 items excluded`."""
-    return ", ".join(f"{counted(count, 'item')} {reason}" for reason, count in left_out.items())
+    return Tally("item", 0, left_out).omissions
 
 
 def plan_round(study: Study, request: Request, progress: Progress = silent) -> Round:
     """Who would judge what. The same project, request and seed give the same plan."""
-    request.check()
     study.require_project()
     return _Planner(study, request, progress).plan()
 
@@ -63,204 +69,234 @@ def fresh_seed(given: int | None = None) -> str:
     return secrets.token_hex(16) if given is None else str(given)
 
 
+class _GoldTask(NamedTuple):
+    item: TaskItem
+    best_first: Order
+    lean: int
+    seen: set[Key]
+    is_wanted: bool
+    is_for_experts: bool
+
+
 class _Planner:
     def __init__(self, study: Study, request: Request, progress: Progress) -> None:
         self.study, self.request, self.progress = study, request, progress
         self.rubric, self.number = current_rubric(study), next_round(study)
+        self.form = study.rubrics[self.rubric].form
         self.seed = fresh_seed(request.seed)
         self.rng = Random(f"{self.seed} {self.number}")
         annotators, experts = people_named(study, request.to), people_named(study, request.experts)
         self.people: dict[Key, Annotator | None] = {"": None} if request.open else {**annotators, **experts}
-        self.pools = {False: {""} if request.open else set(annotators), True: set(experts)}
-        if request.aim in ("new", "again", "routed") and (request.overlap or 1) > max(
-            map(len, self.pools.values())
-        ):
+        self.experts = set(experts)
+        self.annotators = set(self.people if request.open or request.aim == "qualification" else annotators)
+        most = max(len(self.annotators), len(self.experts))
+        if request.aim in ("new", "again", "routed") and (request.overlap or 1) > most:
             raise InputError(
                 f"An overlap of {request.overlap} needs at least {request.overlap} annotators. "
                 "Name more people, or lower the overlap."
             )
-        self.is_wanted = slice_test(study, request.where, all)
-        self.is_for_experts = slice_test(study, request.expert_slices, any)
-        self.history = History(study)
-        self.left_out: Counter[str] = Counter()
+        self.tables = tables_of(study, progress)
+        self.questions, self.roster = Questions(self.tables, self.form), Roster(self.tables)
+        self.is_in_slices = self.questions.within(request.where)
+        self.is_named = self.questions.named(request.items) if request.items else pl.lit(True)
+        self.is_for_experts = self.questions.within(request.expert_slices, every=False)
         self.notes: list[str] = []
-        self.gold: dict[Id, tuple[Candidate, Gold]] = {}
 
     def plan(self) -> Round:
-        needs = self._needs(self._candidates())
+        request = self.request
+        rows = self._askable()
+        known = rows.filter(~USABLE)
+        if known.is_empty() and (
+            request.aim == "qualification" or (request.gold and request.aim != "sample")
+        ):
+            raise InputError(
+                f"The pack has no gold under the rubric {self.study.rubrics[self.rubric].title}.",
+                Remedy("To mark some", command="gold"),
+            )
+        chosen, items = self._choose(
+            self._qualification(rows) if request.aim == "qualification" else self._needs(rows)
+        )
+        by_item, by_question = self.questions.tallies(chosen)
+        if not items:
+            raise NothingToIssueError(by_item, by_question)
         self.progress("Dealing", 0, 0)
-        dealt = self._deal(needs)
-        gold_percent = self._gold_percent()
-        # People whose loads differ by one get equally many extra tasks, so that their totals stay as close.
-        most = max(map(len, dealt.values()))
-        bases = {person: most if len(own) == most - 1 > 0 else len(own) for person, own in dealt.items()}
-        for person, own in dealt.items():
-            own += self._gold_for(person, extra_tasks(bases[person], gold_percent, self.request.repeat))
-        choose_sides([showing for own in dealt.values() for showing in own], self.history.shown, self.rng)
-        loads = []
-        for person, own in dealt.items():
-            repeats = extra_tasks(bases[person], self.request.repeat, gold_percent)
-            ordered = in_task_order(own, repeats, self.rng)
-            loads.append(load_of(self.people[person], ordered, self.seed, self.number))
+        gold = self._gold_tasks(known)
+        loads = self._loads(chosen, items, gold)
         if idle := [load.name for load in loads if not load.tasks]:
             self.notes.append(f"There is nothing in this round for {listed(idle)}.")
-        self.notes += self._derivations([need.question for need in needs if need.question.picks])
-        self.notes += self._unqualified([person for person, own in dealt.items() if own])
-        asked = {showing.item for own in dealt.values() for showing in own}
-        questions = [need.question for need in needs] + [each.question for each, _ in self.gold.values()]
+        if copies := chosen["item"].filter([item.is_nameless for item in items]).n_unique():
+            self.notes.append(
+                f"Copied without a name or tool-call id that tells the model: {counted(copies, 'item')}."
+            )
+        if request.aim != "qualification":
+            busy = [person for person, load in zip(self.people, loads, strict=True) if load.tasks]
+            self.notes += unqualified(self.tables, busy)
+        as_gold = {load.tasks[at].item for load in loads for at in load.purposes.get("gold", ())}
+        items += [each.item for each in gold if each.item.id in as_gold]
         return Round(
             number=self.number,
             digest=self.study.digest,
             rubric=self.rubric,
             seed=self.seed,
             loads=tuple(load for load in loads if load.tasks),
-            items=len(needs),
-            left_out=dict(self.left_out.most_common()),
+            items=by_item.taken,
+            left_out=by_item.left_out,
+            questions=by_question,
             notes=tuple(self.notes),
-            container=self.request.container,
-            label=LABELS.get(self.request.aim, ""),
-            pass_percent=round(self.request.pass_percent) if self.request.aim == "qualification" else 0,
-            derived=list(self._derived([each for each in questions if each.picks and each.item in asked])),
+            container=request.container,
+            label=LABELS.get(request.aim, ""),
+            pass_percent=round(request.pass_percent) if request.aim == "qualification" else 0,
+            derived=[record for item in items for record in item.records],
         )
 
-    def _candidates(self) -> list[Candidate]:
-        """The ordinary questions that the request covers, in random order. Sets the gold ones aside."""
-        study, candidates = self.study, []
-        gold, adjudicated = study.rulings.gold, study.rulings.adjudications
-        form, in_cells = study.rubrics[self.rubric].form, self.request.container == "xlsx"
-        for question in askable(study, form, self.left_out, self.progress, in_cells=in_cells):
-            items = question.stands_for(study)
-            candidate = Candidate(question, items, self.history.of(items))
-            if gold and candidate.among(gold):
-                self._set_aside(candidate, gold.get(question.item) or _moved(gold[question.source], question))
-            elif not self.is_wanted(question.source):
-                self.left_out["in other slices"] += 1
-            elif adjudicated and self.request.aim != "again" and candidate.among(adjudicated):
-                self.left_out["adjudicated"] += 1
-            else:
-                candidates.append(candidate)
-        self.rng.shuffle(candidates)
-        return candidates
+    def _askable(self) -> pl.DataFrame:
+        """The ordinary questions and the gold that holds under this rubric, with their history."""
+        tied = self.tables.pairs.filter(col("gold") == 0)["pair"]
+        rules = {
+            "too long for a workbook's cell": self.request.container == "xlsx"
+            and col("item").is_in(too_long_for_cells(self.tables)),
+            "marked as gold under an earlier rubric": col("gold_rubric") != self.rubric,
+            # No one could give that answer.
+            HELD_BACK: col("pair").is_in(tied.implode())
+            & (self.form.ask == "pair" and self.form.points % 2 == 0),
+        }
+        rows = self.questions.leave_out(self.questions.askable(), rules)
+        return with_history(rows, self.questions, self.roster)
 
-    def _set_aside(self, candidate: Candidate, gold: Gold) -> None:
-        if gold.rubric == self.rubric:
-            self.gold[candidate.question.item] = candidate, gold
-        else:
-            self.left_out["marked as gold under an earlier rubric"] += 1
+    def _wanted(self, rows: pl.DataFrame, among: pl.Expr) -> pl.DataFrame:
+        rules = {"not in the list": among & ~self.is_named, "in other slices": among & ~self.is_in_slices}
+        return self.questions.leave_out(rows, rules)
 
-    def _needs(self, candidates: Sequence[Candidate]) -> list[Need]:
-        if self.request.aim == "qualification":
-            self.left_out += Counter({"not gold": len(candidates)})
-            outcomes = self._qualification()
-        else:
-            self.left_out += Counter({"kept as gold": len(self.gold)})
-            demand = Demand(self.study, self.request, self.pools[True], self.notes)
-            outcomes = demand.outcomes(candidates)
-        if self.request.expert_slices:
-            outcomes = map(self._to_experts_by_slice, outcomes)
-        reachable = sorted(within_reach(outcomes, self.pools, self.left_out), key=lambda each: each[0].rank)
-        chosen = reachable[: self.request.limit]
-        self.left_out += Counter({"past the limit": len(reachable) - len(chosen)})
-        if not chosen:
-            raise NothingToIssueError(dict(self.left_out.most_common()))
-        if short := sum(free < min(need.count, len(self.pools[need.for_experts])) for need, free in chosen):
+    def _ordinary(self, rows: pl.DataFrame) -> pl.DataFrame:
+        rows = open_to_votes(self.questions, self._wanted(rows, USABLE), again=self.request.aim == "again")
+        places = list(range(len(rows)))
+        self.rng.shuffle(places)
+        return rows[pl.Series(places, dtype=pl.Int64)]
+
+    def _needs(self, rows: pl.DataFrame) -> pl.DataFrame:
+        aims = Aims(
+            self.questions, self.roster, Consensus(self.tables), self.request, self.experts, self.notes
+        )
+        return aims.needs(self._ordinary(rows))
+
+    def _qualification(self, rows: pl.DataFrame) -> pl.DataFrame:
+        rows = self.questions.leave_out(rows, {"not gold": USABLE})
+        rows = self._wanted(rows[self.rng.sample(range(len(rows)), len(rows))], ~USABLE)
+        seen = self._has_seen_gold()
+        return needs(rows, len(self.people), seen.list.len(), "qualification", seen)
+
+    def _has_seen_gold(self) -> pl.Expr:
+        """Anyone may take an open assignment, so it gets only gold that no one has seen."""
+        if not self.request.open:
+            return col("seen")
+        return col("seen").list.head(1).list.eval(pl.element() * 0 + self.roster.numbers([""])[0])
+
+    def _choose(self, wanted: pl.DataFrame) -> tuple[pl.DataFrame, list[TaskItem]]:
+        """The needs that someone can meet, up to the limit, and the item that their tasks will name."""
+        pool = pl.when("expert").then(len(self.experts)).otherwise(len(self.annotators))
+        free = (
+            pl.when("expert")
+            .then(self.roster.free(self.experts))
+            .otherwise(self.roster.free(self.annotators))
+        )
+        rows = wanted.with_columns(expert=col("expert") | self.is_for_experts).with_columns(
+            free=free, pool=pool
+        )
+        rules = {"not for the experts": col("pool") == 0, "seen by everyone who is named": col("free") == 0}
+        rows = self.questions.leave_out(rows, rules).sort("rank", maintain_order=True)
+        items: list[TaskItem] = []
+        alike: list[int] = []
+        for at, item in enumerate(task_items(self.tables, rows)):
+            items.append(item) if item else alike.append(at)
+            if len(items) == self.request.limit:
+                break
+        place = pl.int_range(pl.len())
+        rules = {ALIKE_WITHOUT_NAMES: place.is_in(alike), "past the limit": place >= len(items)}
+        rows = self.questions.leave_out(rows, rules)
+        if short := len(rows.filter(col("free") < pl.min_horizontal("count", "pool"))):
             self.notes.append(
-                f"Too few of these people are new to {counted(short, 'item')}, so fewer get them than is due."
+                f"Too few of these people are new to {counted(short, self.questions.unit)}, "
+                "so fewer get them than is due."
             )
-        return [need for need, _ in chosen]
+        return rows, items
 
-    def _qualification(self) -> Iterator[Outcome]:
-        if not self.gold:
-            raise self._no_gold()
-        self.pools[False] |= self.pools[True]
-        for candidate, _ in self.rng.sample(list(self.gold.values()), len(self.gold)):
-            seen = self._has_seen_gold(candidate)
-            need = Need(candidate.question, len(self.people), seen, len(seen), "qualification")
-            yield need if self.is_wanted(candidate.question.source) else "in other slices"
+    def _gold_tasks(self, known: pl.DataFrame) -> list[_GoldTask]:
+        facts = known.with_columns(
+            seen=self._has_seen_gold(), wanted=self.is_in_slices & self.is_named, expert=self.is_for_experts
+        ).select("item", "pair", "lean", "seen", "wanted", "expert")
+        strengths, tasks = self.tables.pairs["gold"], []
+        verdicts = {(item, len(answer.responses)): answer.verdict for item, answer, _ in self.tables.gold}
+        for asked, (item, pair, lean, seen, *where) in zip(
+            task_items(self.tables, known), facts.iter_rows(), strict=True
+        ):
+            if asked:
+                size = len(asked.picks)
+                verdict = (
+                    verdicts[item, size]
+                    if size > 2
+                    else Verdict(strength=strengths[pair])
+                    if size == 2
+                    else Verdict()
+                )
+                best_first = winner_first(verdict.placed(ranks_of(asked.picks)), asked.listed)
+                lean = lean if best_first == asked.listed else -lean
+                tasks.append(
+                    _GoldTask(asked, best_first, lean, {self.roster.keys[each] for each in seen}, *where)
+                )
+        return tasks
 
-    def _to_experts_by_slice(self, need: Outcome) -> Outcome:
-        if isinstance(need, Need) and self.is_for_experts(need.question.source):
-            return replace(need, for_experts=True)
-        return need
+    def _loads(self, chosen: pl.DataFrame, items: list[TaskItem], gold: list[_GoldTask]) -> list[Load]:
+        request = self.request
+        dealt = self._deal(chosen, items, {each.item.id: each.best_first for each in gold})
+        gold_percent = DEFAULT_GOLD_PERCENT * bool(gold) if request.gold is None else request.gold
+        gold_percent *= request.aim not in ("qualification", "sample")
+        # People whose loads differ by one get equally many extra tasks, so that their totals stay as close.
+        most = max(map(len, dealt.values()))
+        bases = {person: most if len(own) == most - 1 > 0 else len(own) for person, own in dealt.items()}
+        for person, own in dealt.items():
+            own += self._gold_for(person, extra_tasks(bases[person], gold_percent, request.repeat), gold)
+        leans = {item.id: lean for item, lean in zip(items, chosen["lean"].to_list(), strict=True) if lean}
+        leans |= {each.item.id: each.lean for each in gold}
+        choose_sides([showing for own in dealt.values() for showing in own], leans, self.rng)
+        loads = []
+        for person, own in dealt.items():
+            ordered = in_task_order(own, extra_tasks(bases[person], request.repeat, gold_percent), self.rng)
+            loads.append(load_of(self.people[person], ordered, self.seed, self.number))
+        return loads
 
-    def _deal(self, needs: Sequence[Need]) -> dict[Key, list[Showing]]:
+    def _deal(
+        self, chosen: pl.DataFrame, items: list[TaskItem], best_first: dict[Id, Order]
+    ) -> dict[Key, list[Showing]]:
         dealt: dict[Key, list[Showing]] = {person: [] for person in self.people}
         loads: Counter[Key] = Counter()
-        for for_experts in (True, False):
-            some = [need for need in needs if need.for_experts == for_experts]
-            seats = [Seats(need.count, need.barred) for need in some]
-            panels = deal(seats, sorted(self.pools[for_experts]), loads, self.rng)
-            for need, panel in zip(some, panels, strict=True):
+        key_of, numbered = self.roster.keys.__getitem__, chosen.with_row_index("at")
+        for pool, some in (
+            (self.experts, numbered.filter("expert")),
+            (self.annotators, numbered.filter(~col("expert"))),
+        ):
+            seats = [
+                Seats(count, tuple(map(key_of, barred)))
+                for count, barred in some["count", "barred"].iter_rows()
+            ]
+            panels = deal(seats, sorted(pool), loads, self.rng)
+            for (at, purpose), panel in zip(some["at", "purpose"].iter_rows(), panels, strict=True):
+                item = items[at]
+                frame = best_first.get(item.id, item.listed)
                 for person in panel:
-                    dealt[person].append(self._showing(person, need.question, need.purpose))
+                    dealt[person].append(Showing(person, item.id, frame, purpose))
         return dealt
 
-    def _showing(self, person: Key, question: Question, purpose: Purpose) -> Showing:
-        gold = self.gold.get(question.item)
-        frame = winner_first(gold[1], question.listed) if gold else question.listed
-        return Showing(person, question.item, frame, purpose)
-
-    def _gold_percent(self) -> float:
-        if self.request.aim in ("qualification", "sample"):
-            return 0
-        if self.request.gold and not self.gold:
-            raise self._no_gold()
-        return DEFAULT_GOLD_PERCENT * bool(self.gold) if self.request.gold is None else self.request.gold
-
-    def _no_gold(self) -> InputError:
-        title = self.study.rubrics[self.rubric].title
-        return InputError(f"The pack has no gold under the rubric {title}. Mark some with 'prefdesk gold'.")
-
-    def _has_seen_gold(self, candidate: Candidate) -> tuple[Key, ...]:
-        """Anyone may take an open assignment, so it gets only gold that no one has seen."""
-        return ("",) if self.request.open and candidate.past.seen else candidate.past.seen
-
-    def _gold_for(self, person: Key, count: int) -> list[Showing]:
+    def _gold_for(self, person: Key, count: int, gold: list[_GoldTask]) -> list[Showing]:
         if not count:
             return []
-        unseen = [each.question for each, _ in self.gold.values() if person not in self._has_seen_gold(each)]
-        if person not in self.pools[True]:
-            unseen = [question for question in unseen if not self.is_for_experts(question.source)]
+        is_expert = person in self.experts
+        unseen = [each for each in gold if person not in each.seen and (is_expert or not each.is_for_experts)]
         self.rng.shuffle(unseen)
         # Gold from the round's own slices stands out least.
-        unseen.sort(key=lambda question: not self.is_wanted(question.source))
+        unseen.sort(key=lambda each: not each.is_wanted)
         if len(unseen) < count:
             name = annotator.name if (annotator := self.people[person]) else "The open assignment"
             self.notes.append(
                 f"{name} gets {len(unseen):,} of {counted(count, 'gold task')}: no more gold is new to them."
             )
-        return [self._showing(person, question, "gold") for question in unseen[:count]]
-
-    def _derivations(self, questions: Sequence[Question]) -> Iterator[str]:
-        copies = sum(len(question.stands_for(self.study)) > 1 for question in questions)
-        if pieces := len(questions) - copies:
-            yield f"Cut from items with more responses than the rubric asks about: {counted(pieces, 'item')}."
-        if copies:
-            yield f"Copied without a name or tool-call id that tells the model: {counted(copies, 'item')}."
-
-    def _unqualified(self, people: Sequence[Key]) -> list[str]:
-        study = self.study
-        if self.request.aim == "qualification" or not any(plan.pass_percent for plan in study.plans.values()):
-            return []
-        from prefdesk.reporting.sections.gold import qualifications
-
-        latest = {
-            each.annotator: each
-            for each in sorted(qualifications(tables_of(study)), key=lambda each: each.round)
-        }
-        return [
-            f"{last.annotator} {'failed' if last.result == 'failed' else 'has not finished'} the "
-            f"qualification in round {last.round}, and gets work all the same."
-            for person in people
-            if (last := latest.get(study.name_of(person))) and last.result != "passed"
-        ]
-
-    def _derived(self, questions: Sequence[Question]) -> Iterator[Record]:
-        for question in questions:
-            yield from question.records
-            yield from derived_listings(self.study, question)
-
-
-def _moved(gold: Gold, copy: Question) -> Gold:
-    """An item's gold answer, for its nameless copy."""
-    return replace(gold, target=copy.item, verdict=gold.verdict.placed(copy.picks), supersedes=())
+        return [Showing(person, each.item.id, each.best_first, "gold") for each in unseen[:count]]

@@ -1,136 +1,241 @@
-"""The questions that a project's items give under one form: each item as it is, or cut to fit."""
+"""What a form asks about a study's items: each as it is, or pair by pair, or response by response."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Literal
 
+import polars as pl
 from msgspec import Struct
-from msgspec.structs import replace
+from polars import col
 
-from prefdesk.intake.sheets import shown_text
-from prefdesk.progress import Progress
-from prefdesk.records.base import Id, Record
-from prefdesk.records.codec import record_id
+from prefdesk.errors import InputError
+from prefdesk.records.decisions import Gold
 from prefdesk.records.rubric import Form
-from prefdesk.records.types import Item, Listing, Message, Prompt, Response, item_of
-from prefdesk.records.verdict import Order, to_item_order, to_places
-from prefdesk.rounds.sheets import fits_a_cell
-from prefdesk.study.derived import may_name_model, nameless
-from prefdesk.study.study import Study
+from prefdesk.records.verdict import IN_ORDER
+from prefdesk.rounds.item_names import find_parts
+from prefdesk.study.tables.core import Tables
+from prefdesk.study.tables.slices import Where, items_within
+from prefdesk.study.tables.source import lookup, numbered
+from prefdesk.study.tables.status import MAY_BE_SHOWN, USABLE
+from prefdesk.study.tables.stored import digits, keys
+from prefdesk.wording import counted
+
+Unit = Literal["item", "pair", "response"]
+
+HELD_BACK = "held back so as not to reveal gold"
+STATUS_REASON = col("status").cast(pl.String).replace({"taken back": "taken back by a corrected file"})
+_SIDES = "first", "second"
+_IS_WHOLE = col("pair").is_null() & col("response").is_null()
 
 
-class Question(Struct, frozen=True, gc=False):
-    """An item that the form can ask, with its order as listed, and the imported item that it comes from.
+class Tally(Struct, frozen=True):
+    """`taken` and the counts in `left_out` add up to all of the study's items, pairs or responses."""
 
-    One that is not its own `source` has the records that make it, and each response's index in the source.
-    """
-
-    item: Id
-    listed: Order
-    source: Id
-    picks: Order = ()
-    records: tuple[Record, ...] = ()
+    unit: Unit
+    taken: int
+    left_out: dict[str, int]
 
     @property
-    def is_nameless(self) -> bool:
-        """Whether it brings texts of its own beside its item."""
-        return len(self.records) > 1
+    def extent(self) -> str:
+        """`4 of 6 items`."""
+        return f"{self.taken:,} of {counted(self.taken + sum(self.left_out.values()), self.unit)}"
 
-    def stands_for(self, study: Study) -> tuple[Id, ...]:
-        """The items whose votes are votes on this question: a nameless copy answers for its original."""
-        is_copy = self.picks and len(self.picks) == len(study.items[self.source].responses)
-        return (self.item, self.source) if is_copy else (self.item,)
+    @property
+    def omissions(self) -> str:
+        """`30 items already assigned, 2 items excluded`."""
+        return ", ".join(f"{counted(count, self.unit)} {reason}" for reason, count in self.left_out.items())
 
 
-def askable(
-    study: Study, form: Form, left_out: Counter[str], progress: Progress, *, in_cells: bool
-) -> list[Question]:
-    """Every question that may be put to someone. Counts the rest in `left_out`, by reason."""
-    unusable = unusable_items(study)
-    progress("Reading the items", 0, 0)
-    telling = _texts_where(study, may_name_model)
-    if in_cells and (too_long := _texts_where(study, lambda turns: not fits_a_cell(shown_text(turns)))):
-        unfit = (
-            id_ for id_, item in study.items.items() if too_long.intersection((item.prompt, *item.responses))
+class Questions:
+    """A study's questions under one form, and the reason for each that has been left out so far.
+
+    A `question` is on a `pair`, a `response` or else all of an `item`. `order` has its responses as listed.
+    It has a known answer under its `gold_rubric`, and may be `adjudicated` or `identical`.
+    """
+
+    def __init__(self, tables: Tables, form: Form) -> None:
+        self.tables, self._ask = tables, form.ask
+        made = {"pair": _pairs, "single": _responses}.get(form.ask, _whole_items)(tables)
+        self._all = numbered(made, "question")
+        is_part = self._all["order"].str.len_bytes() < tables.items["size"].gather(self._all["item"])
+        self._all = self._all.with_columns(is_part=is_part)
+        self.unit: Unit = "item" if not is_part.any() else "pair" if form.ask == "pair" else "response"
+        self._left_out: list[pl.DataFrame] = []
+
+    def askable(self) -> pl.DataFrame:
+        """The questions that may be put to an annotator or a model. Leaves out the others."""
+        rows = self._all.with_columns(reason=pl.when(~MAY_BE_SHOWN).then(STATUS_REASON))
+        self._left_out.append(rows.select("item", "reason").drop_nulls())
+        rules = {
+            "with identical responses": col("identical") & col("is_part"),
+            "repeating another response": col("question") != pl.lit(self._asked_as).gather(col("question")),
+            HELD_BACK: ~USABLE & col("gold_rubric").is_null(),
+        }
+        return self.leave_out(self._all.filter(MAY_BE_SHOWN), rules)
+
+    def leave_out(self, rows: pl.DataFrame, rules: Mapping[str, pl.Expr | bool]) -> pl.DataFrame:
+        """The rows for which no rule holds. Each of the others is counted under the first that does."""
+        for reason, holds in rules.items():
+            gone = rows.with_columns(gone=holds)["gone"].fill_null(False)
+            if gone.any():
+                self._left_out.append(rows.filter(gone).select("item", reason=pl.lit(reason)))
+                rows = rows.filter(~gone)
+        return rows
+
+    def tallies(self, taken: pl.DataFrame) -> tuple[Tally, Tally]:
+        """By item and by question. An item has the reason of the question of its that came furthest."""
+        left = pl.concat([*self._left_out, pl.DataFrame(schema={"item": pl.Int64, "reason": pl.String})])
+        without = self.tables.items.filter(~col("item").is_in(self._all["item"].implode())).select(
+            "item",
+            reason=pl.when(~MAY_BE_SHOWN)
+            .then(STATUS_REASON)
+            .when(col("size") == 1)
+            .then(pl.lit("with only one response"))
+            .otherwise(pl.lit("with every pair in another item")),
         )
-        unusable = dict.fromkeys(unfit, "too long for a workbook's cell") | unusable
-    questions: dict[Id, Question] = {}
-    for done, (id_, item) in enumerate(study.items.items()):
-        if done % 10_000 == 0:
-            progress("Planning", done, len(study.items))
-        listings = study.listings_of.get(id_)
-        if listings and listings[0].parent and all(listing.parent for listing in listings):
-            continue
-        size = len(item.responses)
-        if id_ in unusable:
-            left_out[unusable[id_]] += 1
-        elif not form.fits(size) and size == 1:
-            left_out["with only one response"] += 1
-        elif not form.fits(size) and id_ in study.rulings.gold:
-            left_out["kept as gold for another form"] += 1
-        elif form.fits(size) and (not telling or telling.isdisjoint((item.prompt, *item.responses))):
-            questions[id_] = Question(id_, study.listed_order(id_), id_)
-        else:
-            for question in _derived(study, id_, form, telling):
-                questions.setdefault(question.item, question)
-    left_out.update(unusable[id_] for id_ in questions.keys() & unusable.keys())
-    return [question for id_, question in questions.items() if id_ not in unusable]
-
-
-def unusable_items(study: Study) -> dict[Id, str]:
-    """The items that no one is to see, and why."""
-    reasons = dict.fromkeys(study.taken_back_items, "taken back by a corrected file")
-    reasons |= dict.fromkeys(study.rulings.excluded("item"), "excluded")
-    reasons |= dict.fromkeys(study.erased_items, "erased")
-    for id_, listings in study.listings_of.items() if reasons else ():
-        if all(listing.parent in reasons for listing in listings):
-            reasons.setdefault(id_, reasons[listings[0].parent])
-    return reasons
-
-
-def derived_listings(study: Study, question: Question) -> Iterator[Listing]:
-    """What the source's listings say of the responses that a question takes from it."""
-    picks = question.picks
-    own_order = Listing(question.source, study.listed_order(question.source))
-    for listing in study.listings_of.get(question.source) or [own_order]:
-        places = [str(place + 1) for place, index in enumerate(listing.order) if index in picks]
-        yield replace(
-            listing,
-            item=question.item,
-            order=tuple(picks.index(index) for index in listing.order if index in picks),
-            source_id=listing.source_id and f"{listing.source_id}/{'-'.join(places)}",
-            generators=to_places(listing.generators, picks),
-            scores=to_places(listing.scores, picks),
-            details=to_places(listing.details, picks),
-            parent=question.source,
-            picks=picks if question.is_nameless else (),
+        by_item = pl.concat([without, left]).filter(
+            col("item").is_last_distinct(), ~col("item").is_in(taken["item"].implode())
         )
+        items = Tally("item", taken["item"].n_unique(), _by_reason(by_item))
+        return items, items if self.unit == "item" else Tally(self.unit, len(taken), _by_reason(left))
+
+    def answered_by(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Tasks or judgments, once for each `question` that they cover: a ranking covers its pairs."""
+        if self._ask == "single":
+            return rows.drop_nulls("response").with_columns(
+                question=pl.lit(self._asked_as).gather(col("response"))
+            )
+        if self._ask == "pair":
+            return self._by_pair(rows).with_columns(question="pair")
+        size = pl.lit(self.tables.items["size"]).gather(col("item"))
+        whole = rows.filter(_IS_WHOLE, col("picks").str.len_bytes() >= size)
+        found = (
+            whole.join(self._all.select("item", "question"), on="item", maintain_order="left"),
+            self._by_pair(rows).join(self.single_pairs, on="pair", maintain_order="left"),
+        )
+        return pl.concat(found)
+
+    def bearing_on(self, needs: pl.DataFrame) -> pl.DataFrame:
+        """Rows of `aggregation.needs`, for each `question` that asks at least a part of what they name."""
+        absent = {name: pl.lit(None, pl.Int64) for name in ("pair", "response") if name not in needs.columns}
+        rows = needs.with_columns(picks=pl.lit(digits(IN_ORDER)), **absent)
+        return pl.concat([self.answered_by(rows), rows.join(self.ranked_pairs, on="pair")])
+
+    @property
+    def single_pairs(self) -> pl.DataFrame:
+        """Each `question` on two responses, with the `pair` that they are."""
+        return self._all.select("question", "pair").drop_nulls()
+
+    @cached_property
+    def ranked_pairs(self) -> pl.DataFrame:
+        """Each `question` on three or more responses, with every `pair` of different ones in it."""
+        held = self._all.filter(_IS_WHOLE).select("item", "question").join(self.tables.item_pairs, on="item")
+        identical = pl.lit(self.tables.pairs["identical"]).gather(col("pair"))
+        return held.filter(~identical).select("question", "pair").unique()
+
+    def on_items(self, items: pl.Series) -> pl.Expr:
+        """Whether a question is on one of these items. A pair is on every item that holds it."""
+        pairs = self.tables.item_pairs.filter(col("item").is_in(items.implode()))["pair"]
+        return (col("item").is_in(items.implode()) | col("pair").is_in(pairs.implode())).fill_null(False)
+
+    def within(self, where: Where, *, every: bool = True) -> pl.Expr:
+        if not where:
+            return pl.lit(every)
+        return self.on_items(items_within(self.tables, where, every=every).arg_true().cast(pl.Int64))
+
+    def named(self, typed: Sequence[str]) -> pl.Expr:
+        """Whether a question is on one of the items, or within one of the parts, that these ids name."""
+        tables, parts = self.tables, find_parts(self.tables.study, typed)
+        rows = pl.DataFrame(
+            {
+                "typed": list(map(str, typed)),
+                "item": lookup(keys(part.item for part in parts), keys(tables.items["id"])),
+                "picks": [digits(part.order) for part in parts],
+            }
+        ).with_columns(pair=pl.lit(None, pl.Int64), response=pl.lit(None, pl.Int64))
+        picked = col("picks").str.contains(col("index").cast(pl.String), literal=True)
+        responses = tables.responses.select("item", "index", "response")
+        found = self.answered_by(
+            rows.drop("response").join(responses, on="item").filter(picked) if self._ask == "single" else rows
+        )
+        is_part = col("picks").str.len_bytes() < pl.lit(tables.items["size"]).gather(col("item"))
+        if len(unfit := rows.filter(is_part, ~col("typed").is_in(found["typed"].implode()))):
+            raise InputError(
+                f"{unfit['typed'][0]!r} names fewer responses than the rubric asks about at once."
+            )
+        return col("question").is_in(found["question"].implode())
+
+    def _by_pair(self, rows: pl.DataFrame) -> pl.DataFrame:
+        larger = numbered(rows.filter(_IS_WHOLE), "at").drop("pair")
+        picked = (col("picks").str.contains(col(side).cast(pl.String), literal=True) for side in _SIDES)
+        held = larger.join(self.tables.item_pairs, on="item", maintain_order="left_right").filter(picked)
+        once = held.filter(pl.struct("at", "pair").is_first_distinct())
+        return pl.concat([rows.drop_nulls("pair"), once.select(rows.columns)])
+
+    @cached_property
+    def _asked_as(self) -> pl.Series:
+        """For each question, the one that is asked for it. A text is asked once under one prompt."""
+        if self._ask != "single":
+            return self._all["question"]
+        claim = ~MAY_BE_SHOWN, col("gold_rubric").is_null(), "is_part", "question"
+        prompt = self.tables.items["prompt"].gather(self._all["item"])
+        rows = self._all.with_columns(prompt, self.tables.responses["text"])
+        return rows.select(col("question").sort_by(claim).first().over("prompt", "text")).to_series()
 
 
-def _texts_where(study: Study, test: Callable[[Sequence[Message]], bool]) -> set[Id]:
-    prompts = {id_ for id_, prompt in study.pack.read(Prompt) if test(prompt.messages)}
-    return prompts | {id_ for id_, response in study.pack.read(Response) if test(response.messages)}
+def may_be_shown(tables: Tables) -> pl.Expr:
+    """Whether a task or a judgment is on something that may still be put to someone."""
+    item, pair = (pl.lit(frame.select(MAY_BE_SHOWN).to_series()) for frame in (tables.items, tables.pairs))
+    return pl.coalesce(pair.gather(col("pair")), item.gather(col("item")))
 
 
-def _derived(study: Study, source: Id, form: Form, telling: set[Id]) -> Iterator[Question]:
-    item = study.items[source]
-    prompt, responses = item.prompt, item.responses
-    texts: list[Record] = []
-    if not telling.isdisjoint((prompt, *responses)):
-        content = study.content(source)
-        own_prompt, own_responses = nameless(content.prompt, content.responses)
-        texts = [own_prompt, *own_responses]
-        prompt, responses = record_id(texts[0]), tuple(map(record_id, texts[1:]))
-    listed = study.listed_order(source)
-    size = len(listed) if form.fits(len(listed)) else 1 if form.ask == "single" else 2
-    for picked in combinations(listed, size):
-        cut, order = item_of(prompt, [responses[index] for index in picked])
-        if cut == item:
-            yield Question(source, listed, source)
-        elif size == len(listed) or not cut.identical:
-            yield _question(cut, order, source, to_item_order(picked, order), texts)
+def _pairs(tables: Tables) -> pl.DataFrame:
+    ascending, descending = pl.concat_str(_SIDES), pl.concat_str(_SIDES[::-1])
+    return tables.pairs.select(
+        "item",
+        "pair",
+        "status",
+        "adjudicated",
+        "identical",
+        gold_rubric=pl.when(col("gold").is_not_null()).then("gold_rubric"),
+        response=pl.lit(None, pl.Int64),
+        order=pl.when(col("listed") == 1).then(ascending).otherwise(descending),
+    )
 
 
-def _question(cut: Item, order: Order, source: Id, picks: Order, texts: list[Record]) -> Question:
-    own_texts = (texts[0], *(texts[1 + index] for index in picks)) if texts else ()
-    return Question(record_id(cut), order, source, picks, (*own_texts, cut))
+def _responses(tables: Tables) -> pl.DataFrame:
+    return tables.responses.select(
+        "item",
+        "response",
+        "adjudicated",
+        gold_rubric=pl.when(col("gold").is_not_null()).then("gold_rubric"),
+        status=pl.lit(tables.items["status"]).gather(col("item")),
+        identical=False,
+        pair=pl.lit(None, pl.Int64),
+        order=col("index").cast(pl.String),
+    )
+
+
+def _whole_items(tables: Tables) -> pl.DataFrame:
+    sizes = tables.items["size"]
+    rubrics = {
+        item: gold.rubric
+        for item, answer, gold in tables.gold
+        if isinstance(gold, Gold) and len(answer.responses) == sizes[item]
+    }
+    text = pl.lit(tables.responses["text"])
+    larger = tables.items.filter(col("size") > 2).select(
+        "item",
+        "status",
+        "adjudicated",
+        "order",
+        identical=text.gather(col("first_response")) == text.gather(col("first_response") + col("size") - 1),
+        gold_rubric=col("item").replace_strict(rubrics, default=None, return_dtype=pl.String),
+    )
+    pairs = _pairs(tables).filter(pl.lit(sizes).gather(col("item")) == 2)
+    return pl.concat([pairs, larger], how="diagonal").sort("item")
+
+
+def _by_reason(left_out: pl.DataFrame) -> dict[str, int]:
+    counts = left_out.group_by("reason", maintain_order=True).len()
+    return dict(counts.sort("len", descending=True, maintain_order=True).iter_rows())

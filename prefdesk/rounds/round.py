@@ -10,6 +10,7 @@ from prefdesk.records.base import Id, Record
 from prefdesk.records.codec import Encoded
 from prefdesk.records.parts import assignment_records
 from prefdesk.records.types import Annotator, Plan, Purpose, Task
+from prefdesk.rounds.questions import Tally
 from prefdesk.rounds.sides import Showing
 
 
@@ -35,8 +36,8 @@ class Load(Struct, frozen=True):
 class Round(Struct, frozen=True, kw_only=True):
     """The plan of a round for the project whose digest is `digest`.
 
-    `items` are issued, gold aside, and `left_out` counts the others by reason. `derived` has the records of
-    the items that were cut from others, or copied without a model's name.
+    So many imported `items` are issued, gold aside, and `left_out` counts the others by reason. `questions`
+    does the same for pairs or responses, where items are asked in parts. `derived` has the records of those.
     """
 
     number: int
@@ -46,11 +47,22 @@ class Round(Struct, frozen=True, kw_only=True):
     loads: tuple[Load, ...]
     items: int
     left_out: dict[str, int] = {}
+    questions: Tally
     notes: tuple[str, ...] = ()
     container: Container = "pack"
     label: str = ""
     pass_percent: int = 0
     derived: Sequence[Record] = ()
+
+    @property
+    def extent(self) -> str:
+        """`4 of 6 items`, or `40 of 100 items (50 of 300 pairs)`."""
+        items = Tally("item", self.items, self.left_out).extent
+        return items if self.questions.unit == "item" else f"{items} ({self.questions.extent})"
+
+    @property
+    def omissions(self) -> str:
+        return self.questions.omissions
 
     def records(self, load: Load) -> Iterator[Record | Encoded]:
         """What the project keeps of one load. The last is its plan."""

@@ -1,19 +1,15 @@
 """How someone who judges alone agrees with the labels that came with the files, and with themselves."""
 
-from collections.abc import Iterable
-
+import polars as pl
 from msgspec import Struct
+from polars import col
 
 from prefdesk.records.base import Id
-from prefdesk.records.verdict import sign
 from prefdesk.reporting.sections.workload import answer_totals
 from prefdesk.rounds.pilot import assignments_here
-from prefdesk.stats import Estimate, proportion
-from prefdesk.study.ledger import Entry
+from prefdesk.stats.estimate import Estimate, proportion
 from prefdesk.study.study import Study
-from prefdesk.study.tables.core import tables_of
-
-_Leanings = dict[tuple[Id, int, int], int]
+from prefdesk.study.tables.core import Tables, tables_of
 
 
 class Pass(Struct, frozen=True):
@@ -53,36 +49,37 @@ def passes_here(study: Study) -> list[Pass]:
 
 def self_check(study: Study, name: str) -> SelfCheck:
     """The source's label is the majority of the imported votes and reference labels."""
-    own = set(assignments_here(study, name))
-    mine = [entry for entry in study.ledger.entries if entry.sitting.assignment in own] if own else []
-    first = _leanings(study, (entry for entry in mine if entry.standing == "counted"))
-    second = _leanings(study, (entry for entry in mine if entry.standing == "repeat"))
-    imported = (
-        entry
-        for item in {item for item, _, _ in first}
-        for entry in study.ledger.by_item[item]
-        if entry.standing == "counted" and not entry.round and entry.sitting.by in ("person", "reference")
+    tables, own = tables_of(study), assignments_here(study, name)
+    is_own = col("assignment").is_in([at for at, id_ in enumerate(study.assignments) if id_ in own])
+    counts = col("standing") == "counted"
+    first, second = (
+        _leanings(tables, is_own & counts),
+        _leanings(tables, is_own & (col("standing") == "repeat")),
     )
+    source = _leanings(tables, counts & (col("round") == 0) & col("by").is_in(["person", "reference"]))
     return SelfCheck(
-        _alike(study, first, _leanings(study, imported), "none of your items came with a label"),
-        _alike(study, first, second, "there has been no second pass"),
+        _alike(first, source, "none of your items came with a label"),
+        _alike(first, second, "there has been no second pass"),
     )
 
 
-def _leanings(study: Study, entries: Iterable[Entry]) -> _Leanings:
-    """For each pair the sum of the votes' directions. Good and bad count as the two sides of one pair."""
-    sums: _Leanings = {}
-    for entry in entries:
-        item, verdict = entry.judgment.item, entry.judgment.verdict
-        thumb = [] if verdict.good is None else [(0, 0, 1 if verdict.good else -1)]
-        for first, second, strength in thumb or verdict.pairs(len(study.items[item].responses)):
-            sums[item, first, second] = sums.get((item, first, second), 0) + sign(strength)
-    return sums
+def _leanings(tables: Tables, which: pl.Expr) -> pl.DataFrame:
+    """The `side` that most of some judgments take on each `pair`, or as good or bad on each `response`."""
+    judgments = tables.judgments.filter(which)
+    votes = tables.votes.filter(col("judgment").is_in(judgments["judgment"].implode()))
+    sides = (
+        votes.select("item", "pair", side=col("value").sign()),
+        judgments.drop_nulls("good").select("item", "response", side=2 * col("good").cast(pl.Int64) - 1),
+    )
+    rows = pl.concat(sides, how="diagonal").with_columns(
+        prompt=pl.lit(tables.items["prompt"]).gather(col("item"))
+    )
+    return rows.group_by("prompt", "pair", "response").agg(col("side").sum().sign()).filter(col("side") != 0)
 
 
-def _alike(study: Study, ours: _Leanings, theirs: _Leanings, reason: str) -> Estimate:
-    shared = sorted(pair for pair in ours if ours[pair] and theirs.get(pair))
-    prompts: dict[Id, int] = {}
-    cluster = [prompts.setdefault(study.items[item].prompt, len(prompts)) for item, _, _ in shared]
-    hits = [sign(ours[pair]) == sign(theirs[pair]) for pair in shared]
-    return proportion(hits, cluster=cluster) if shared else Estimate(reason=reason)
+def _alike(ours: pl.DataFrame, theirs: pl.DataFrame, reason: str) -> Estimate:
+    unit = "prompt", "pair", "response"
+    shared = ours.join(theirs, on=unit, nulls_equal=True).sort(unit)
+    if shared.is_empty():
+        return Estimate(reason=reason)
+    return proportion(shared["side"] == shared["side_right"], cluster=shared["prompt"].rle_id())

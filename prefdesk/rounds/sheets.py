@@ -8,16 +8,22 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from polars import col
+
 from prefdesk.errors import InputError
-from prefdesk.intake.sheets import LETTERS, MAX_CELL_CHARACTERS, RESPONSE_COLUMNS, shown_text, verdict_words
+from prefdesk.intake.sheets import MAX_CELL_CHARACTERS, RESPONSE_COLUMNS, shown_text, verdict_words
 from prefdesk.judging.guideline import RECORDED, guideline_text
 from prefdesk.records.base import Id
 from prefdesk.records.codec import short
 from prefdesk.records.rubric import Form, Rubric
 from prefdesk.records.verdict import to_places
+from prefdesk.records.words import LETTERS
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import Tables
 
 MAX_WORKBOOK_ROWS = 1_048_576
+# More than `shown_text` adds to a turn.
+_TURN_LABEL_CHARACTERS = 100
 # What a spreadsheet would run as a formula, or turn into a number, a date or a truth value, on opening a CSV.
 _NOT_READ_AS_TEXT = re.compile(
     r"(?![1-9]\d{0,10}\Z|0\Z)(?:[\t\r']|\s*[=+\-@]|\s*(?:true|false|[$€£(.]?\d[\d\s.,:/%e+\-)]{0,40})\s*\Z)",
@@ -28,6 +34,24 @@ _NOT_READ_AS_TEXT = re.compile(
 def fits_a_cell(text: str) -> bool:
     """A spreadsheet counts in UTF-16, where an emoji is two characters."""
     return len(text) * 2 < MAX_CELL_CHARACTERS or len(text.encode("utf-16-le")) // 2 < MAX_CELL_CHARACTERS
+
+
+def too_long_for_cells(tables: Tables) -> list[int]:
+    """The items with a text that no cell of a workbook can hold. It reads only those that come close."""
+    close = col("bytes") + _TURN_LABEL_CHARACTERS * col("roles").str.len_bytes() >= MAX_CELL_CHARACTERS
+    prompts, responses = (
+        each.select(close).to_series() for each in (tables.prompt_stats, tables.response_stats)
+    )
+    items = tables.items.filter(
+        prompts.gather(tables.items["prompt"])
+        | col("item").is_in(tables.responses["item"].filter(responses).implode())
+    )
+    return [
+        item
+        for item, (_, content) in zip(items["item"], tables.study.contents(items["id"]), strict=True)
+        if not all(fits_a_cell(shown_text(text.messages)) for text in content.responses)
+        or not fits_a_cell(shown_text(content.prompt.messages))
+    ]
 
 
 def sheet_guideline(rubric: Rubric) -> str:
@@ -149,7 +173,7 @@ def _write_guideline(book: Any, sheet: Any, rubric: Rubric) -> None:
     sheet.set_column(0, 0, 120)
     sheet.hide_gridlines(2)
     # Half a cell's room, so that a line of nothing but emoji fits too.
-    pieces = re.findall(rf".{{1,{MAX_CELL_CHARACTERS // 2}}}|^$", sheet_guideline(rubric), re.MULTILINE)
-    for row, line in enumerate(pieces):
+    lines = re.findall(rf".{{1,{MAX_CELL_CHARACTERS // 2}}}|^$", sheet_guideline(rubric), re.MULTILINE)
+    for row, line in enumerate(lines):
         title = re.fullmatch(r"#+ (.*)", line)
         sheet.write_string(row, 0, title[1] if title else line, heading if title else plain)

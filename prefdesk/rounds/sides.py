@@ -21,19 +21,19 @@ class Showing(Struct, gc=False):
     shown: Order = ()
 
 
-def choose_sides(showings: Sequence[Showing], earlier: Mapping[Id, Sequence[Order]], rng: Random) -> None:
-    """Fill in `shown`. `earlier` has the orders in which items were judged in other rounds."""
+def choose_sides(showings: Sequence[Showing], leans: Mapping[Id, int], rng: Random) -> None:
+    """Fill in `shown`. A pair's lean is how many more earlier votes saw it in its frame than swapped."""
     by_size: dict[int, list[Showing]] = {}
     for showing in showings:
         by_size.setdefault(len(showing.frame), []).append(showing)
     for size, group in by_size.items():
         if size == 2:
-            _alternate(group, earlier, rng)
+            _alternate(group, leans, rng)
         else:
             _rotate(group, size, rng)
 
 
-def _alternate(showings: Sequence[Showing], earlier: Mapping[Id, Sequence[Order]], rng: Random) -> None:
+def _alternate(showings: Sequence[Showing], leans: Mapping[Id, int], rng: Random) -> None:
     """Link each showing to one of the same person and one of the same item, and swap sides along the links.
 
     The links form paths and even cycles, so no person and no item ends up more than one off balance.
@@ -50,10 +50,8 @@ def _alternate(showings: Sequence[Showing], earlier: Mapping[Id, Sequence[Order]
                 waiting += (same_person[at], not swapped), (same_item[at], not swapped)
 
     for at, showing in enumerate(showings):
-        if same_item[at] < 0 and (orders := earlier.get(showing.item)):
-            unswapped = orders.count(showing.frame)
-            if unswapped * 2 != len(orders):
-                spread(at, unswapped * 2 > len(orders))
+        if same_item[at] < 0 and (lean := leans.get(showing.item)):
+            spread(at, lean > 0)
     for at, showing in enumerate(showings):
         if not showing.shown:
             spread(at, rng.random() < 0.5)

@@ -11,6 +11,7 @@ from prefdesk.errors import CancelledError
 from prefdesk.records.verdict import Verdict
 from prefdesk.study.rubrics import load_rubric
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_of
 from tests.support.commands import run, run_json
 from tests.support.records import make_project
 from tests.support.rounds import judge
@@ -52,7 +53,7 @@ def test_the_demo_reports_exports_and_says_what_it_is(tmp_path, monkeypatch, ope
     run("verify", "prefdesk-demo/demo.prefpack")
     with Study.open("prefdesk-demo/demo.prefpack") as study:
         assert all(study.name_of(person).startswith("simulated-") for person in study.people)
-        assert {entry.purpose for entry in study.ledger.entries} == {"first", "gold", "repeat", "escalation"}
+        assert set(tables_of(study).judgments["purpose"]) == {"first", "gold", "repeat", "escalation"}
 
 
 def test_a_second_run_keeps_judgments_and_restores_what_is_missing(tmp_path):

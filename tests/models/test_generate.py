@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from prefdesk.records.types import Listing
 from prefdesk.study.study import Study
 from tests.support.commands import run, run_json
 from tests.support.endpoint import completion, stand_in, writer
@@ -149,7 +150,7 @@ def test_a_script_of_turns_goes_on_from_each_winner(generate, pack):
     assert last["listings"][0]["slices"] == {"domain": "maths", "truncated": "no", "turn": "3"}
     assert generate("--continue", rows=TURNS)["left_out"] == {"at the end of their turns": 1}
     with Study.open(pack) as study:
-        (conversation,) = {listing.conversation for listing in study.listings.values()}
+        (conversation,) = {listing.conversation for _, listing in study.pack.read(Listing)}
     assert conversation
 
 
@@ -172,7 +173,7 @@ def test_a_file_of_next_turns_continues_by_id_and_only_once(generate, pack):
     run("adjudicate", pack, "q/turn-2", "a", *RULING)
     assert generate("--continue", rows=rows[:1])["left_out"] == {"with this turn already asked": 1}
     with Study.open(pack) as study:
-        assert {listing.conversation for listing in study.listings.values()} == {"chat-7"}
+        assert {listing.conversation for _, listing in study.pack.read(Listing)} == {"chat-7"}
 
 
 def test_constraint_pairs_keep_the_constraint_and_drop_the_unclear(generate, server, pack, dpo):

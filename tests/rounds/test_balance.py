@@ -73,9 +73,9 @@ def test_sides_follow_no_pattern_in_task_order():
 
 def test_a_later_vote_gets_the_side_that_the_item_has_lacked():
     showings = [Showing("ana", str(n), (0, 1), "escalation") for n in range(10)]
-    earlier = {str(n): [(n % 2, 1 - n % 2)] for n in range(10)}
-    choose_sides(showings, earlier, Random(1))
-    assert [each.shown[::-1] for each in showings] == [orders[0] for orders in earlier.values()]
+    leans = {str(n): 1 if n % 2 else -1 for n in range(10)}
+    choose_sides(showings, leans, Random(1))
+    assert [each.shown for each in showings] == [(0, 1), (1, 0)] * 5
 
 
 @pytest.mark.parametrize("size", range(3, 10))

@@ -23,6 +23,7 @@ from prefdesk.records.types import (
 from prefdesk.records.verdict import to_item_order
 from prefdesk.study.rubrics import add_rubric, load_rubric
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_of
 from tests.support.records import item_records, make_project
 from tests.support.rounds import assign, judge, mark_gold, merge, project_of
 
@@ -104,7 +105,7 @@ def test_a_pack_is_whole_and_its_records_are_sorted_by_id(project):
 def test_votes_on_a_nameless_copy_keep_their_model_and_their_tool_calls(project):
     merge(project, judge(assign(project, "--to", "ana")["files"]["ana"]))
     with Study.open(project) as study:
-        (copy,) = [listing for listing in study.listings.values() if listing.parent]
+        (copy,) = [listing for _, listing in study.pack.read(Listing) if listing.parent]
         (vote,) = [each for _, each in study.pack.read(Judgment) if each.item == copy.item]
         winner = int(vote.verdict.strength > 0)
         call, result, answer = study.content(copy.item).responses[winner].messages
@@ -138,4 +139,4 @@ def test_an_open_pack_names_no_one_and_anyone_can_answer_it(tmp_path):
     assert "annotator" not in {kind for _, kind, _ in rows_of(pack)}
     merge(project, judge(judge(pack, name="ana"), name="ben"))
     with Study.open(project) as study:
-        assert (len(study.people), len(study.ledger.counted)) == (2, 8)
+        assert (len(study.people), len(tables_of(study).judgments.filter(standing="counted"))) == (2, 8)

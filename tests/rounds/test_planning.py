@@ -5,12 +5,13 @@ from msgspec.structs import replace
 
 from prefdesk.errors import InputError
 from prefdesk.records.decisions import Exclusion
-from prefdesk.records.types import annotator_named
+from prefdesk.records.types import Listing, annotator_named
 from prefdesk.records.verdict import Verdict, to_places
 from prefdesk.study.deciding import decide, join_annotators
 from prefdesk.study.erasure import erasure_of_annotator, erasure_of_text, redact
 from prefdesk.study.rubrics import add_rubric, load_rubric
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_of
 from tests.support.records import item_records, make_project
 from tests.support.rounds import (
     add_votes,
@@ -157,17 +158,17 @@ def test_many_responses_are_cut_to_fit_the_rubric(tmp_path, rubric, size, count)
     project = project_of(tmp_path / "p.prefpack", records, rubric)
     result = assign(project, "--to", "ana")
     items = items_in(result["files"]["ana"])
-    assert [f": {count} items." in note for note in result["notes"]] == [True] * (size < 4)
+    assert (result["items"], result["notes"]) == (1, [])
     assert len(set(items)) == len(items) == count
     with Study.open(project) as study:
         for item in items:
-            (listing,) = study.listings_of[item]
+            (listing,) = [each for _, each in study.pack.read(Listing) if each.item == item]
             authors = [study.generators[id_].model for id_ in to_places(listing.generators, listing.order)]
             texts = [each.text for each in to_places(study.content(item).responses, listing.order)]
             assert texts == [f"by {model}" for model in sorted(authors)]
             assert (len(texts), listing.slices) == (size, (("domain", "law"),))
             assert listing.parent == (records[-1].item if size < 4 else "")
-    with pytest.raises(InputError, match=f"{count} items? already assigned"):
+    with pytest.raises(InputError, match=f"{count} (item|pairs|responses) already assigned"):
         planned(project)
 
 
@@ -177,7 +178,7 @@ def test_pairs_cut_from_an_excluded_item_go_with_it(tmp_path):
     assign(project, "--to", "ana")
     with Study.open(project, write=True) as study:
         decide(study, [Exclusion(target=records[-1].item, scope="item")])
-    with pytest.raises(InputError, match="1 item excluded"):
+    with pytest.raises(InputError, match="3 pairs excluded"):
         planned(project, aim="unanswered")
 
 
@@ -220,7 +221,7 @@ def test_a_qualification_round_is_the_same_gold_for_everyone(project):
     merge(project, judge(files["ana"]), judge(files["ben"], prefers_poor))
     with Study.open(project) as study:
         assert {plan.pass_percent for plan in study.plans.values()} == {75}
-        assert {entry.purpose for entry in study.ledger.counted} == {"qualification"}
+        assert set(tables_of(study).judgments["purpose"]) == {"qualification"}
     assert planned(project, gold=0).notes == (
         "ben failed the qualification in round 1, and gets work all the same.",
     )
@@ -229,7 +230,7 @@ def test_a_qualification_round_is_the_same_gold_for_everyone(project):
 def test_a_repeat_is_no_second_vote(project):
     merge(project, judge(assign(project, "--to", "ana", "--repeat", 20)["files"]["ana"]))
     with Study.open(project) as study:
-        assert Counter(entry.standing for entry in study.ledger.entries) == {"counted": 12, "repeat": 3}
+        assert Counter(tables_of(study).judgments["standing"]) == {"counted": 12, "repeat": 3}
 
 
 def test_unanswered_tasks_are_reissued_to_someone_who_has_not_judged_them(project):

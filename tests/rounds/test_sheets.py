@@ -6,6 +6,7 @@ import pytest
 import xlsxwriter
 from python_calamine import CalamineWorkbook
 
+from prefdesk.records.types import Judgment
 from prefdesk.records.verdict import to_places
 from prefdesk.study.study import Study
 from tests.support.commands import run
@@ -116,7 +117,7 @@ def test_a_filled_sheet_comes_back_with_the_right_winners(tmp_path, container):
     save(tmp_path / f"back.{container}", [header, *sorted(rows)])
     run("merge", tmp_path / f"back.{container}", "--into", project)
     with Study.open(project) as study:
-        votes = [entry.judgment for entry in study.ledger.counted]
+        votes = [judgment for _, judgment in study.pack.read(Judgment)]
         winners = [study.content(vote.item).responses[vote.verdict.strength > 0].text for vote in votes]
     assert winners == ["good"] * len(RISKY + PLAIN)
     assert (
@@ -133,10 +134,10 @@ def test_an_open_sheet_of_another_form_comes_back_by_its_places(tmp_path, rubric
     save(tmp_path / "back.csv", [header, list(filled.values())])
     run("merge", tmp_path / "back.csv", "--into", project)
     with Study.open(project) as study:
-        (entry,) = study.ledger.counted
-        verdict, responses = entry.judgment.verdict, study.content(entry.judgment.item).responses
+        ((_, judgment),) = study.pack.read(Judgment)
+        verdict, responses = judgment.verdict, study.content(judgment.item).responses
         best = responses[0 if verdict.good else verdict.ranks.index(1)].text
-        assert (study.name_of(entry.annotator), best) == (
+        assert (study.name_of(study.sittings[judgment.sitting].annotator), best) == (
             "ana",
             filled.get("response_c", filled["response_a"]),
         )

@@ -13,6 +13,7 @@ from prefdesk.study.item_lookup import find_item
 from prefdesk.study.merge import merge_packs
 from prefdesk.study.rubrics import add_rubric, current_rubric, load_rubric
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_of
 from tests.support.commands import run_json
 
 
@@ -48,7 +49,7 @@ def mark_gold(project, *source_ids):
     """The first listed response is the right answer."""
     items = item_ids(project, *source_ids)
     with Study.open(project, write=True) as study:
-        right = {item: Verdict(strength=-3).stored(study.listed_order(item)) for item in items}
+        right = {item: Verdict(strength=-3).stored(tables_of(study).listed_order(item)) for item in items}
         decide(
             study, [Gold(target=item, verdict=right[item], rubric=current_rubric(study)) for item in items]
         )
@@ -63,7 +64,10 @@ def add_votes(project, name, listed_strengths, by="person"):
     with Study.open(project, write=True) as study:
         judgments = [
             Judgment(
-                record_id(sitting), item, Verdict(strength=level).stored(study.listed_order(item)), shown
+                record_id(sitting),
+                item,
+                Verdict(strength=level).stored(tables_of(study).listed_order(item)),
+                shown,
             )
             for item, given in zip(items, listed_strengths.values(), strict=True)
             for shown, level in (

@@ -30,6 +30,7 @@ STEPS: dict[Action, tuple[str, str, str, Any]] = {
     "judge": ("Judge a sample yourself", "Start judging", "pilot", "start"),
     "merge": ("Take in the deliveries", "Choose deliveries…", "", None),
     "issue": ("Send a round to your annotators", "Plan the round", "rounds", "new"),
+    "reissue": ("Reissue the unanswered tasks", "Plan the round", "rounds", "unanswered"),
     "settle": ("Ask for more votes", "Plan the round", "rounds", "unsettled"),
     "review": ("Rule on the open items", "Start the review", "review", None),
     "release": ("Release the data", "Prepare the release", "release", None),

@@ -6,6 +6,7 @@ from prefdesk.errors import InputError
 from prefdesk.rounds.issuing import record_round
 from prefdesk.rounds.pilot import assignments_here, plan_sample, plan_second_pass
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_of
 from tests.support.records import make_project
 from tests.support.rounds import add_votes, judge, planned
 
@@ -26,7 +27,7 @@ def test_a_sample_and_its_swapped_second_pass(tmp_path):
     assert {task.item: task.shown[::-1] for task in repeats} == {task.item: task.shown for task in tasks[:5]}
     judge(project, assignment=second)
     with Study.open(project) as study:
-        assert Counter(entry.standing for entry in study.ledger.entries) == {"counted": 5, "repeat": 5}
+        assert Counter(tables_of(study).judgments["standing"]) == {"counted": 5, "repeat": 5}
         assert (assignments_here(study, "Ana"), assignments_here(study, "ben")) == ([sample, second], [])
     with pytest.raises(InputError, match="no answers that await"):
         start(project, plan_second_pass)
