@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from prefdesk.errors import InputError, Remedy
+from prefdesk.errors import InputError, PackError, Remedy
 from prefdesk.files import StrPath
 from prefdesk.judging import working_copy
 from prefdesk.pack.opening import open_pack
@@ -48,9 +48,7 @@ class Desk:
         self.close()
 
     def close(self) -> None:
-        with self.study.pack as pack:
-            if pack.horizon != pack.seal.seq:
-                self._seal()
+        self.study.close()
 
     @property
     def title(self) -> str:
@@ -80,7 +78,8 @@ class Desk:
         target = Path(path)
         working_copy.write_copy(self.study.pack, target, drafts=True)
         moved = Study(open_pack(target, write=True, busy_seconds=PATIENCE_SECONDS))
-        self.study.close()
+        with suppress(PackError):
+            self.study.close()
         self.study.pack, self.opened, self.in_working_copy = moved.pack, target, False
         # The disk that failed may be the one with that list. The answers are safe without it.
         with suppress(InputError):
@@ -88,8 +87,8 @@ class Desk:
 
     def hand_in(self, folder: StrPath | None = None) -> HandedIn:
         """Seal the pack, and write a copy to send that holds no drafts. Its name ends in its short digest."""
-        self._seal()
         pack = self.study.pack
+        pack.reseal()
         digest = short(pack.seal.digest)
         path = Path(folder or self.usual_folder()) / f"{self.opened.stem}-answers-{digest}.prefpack"
         if not (path.exists() and _digest_of(path) == pack.seal.digest):
@@ -102,10 +101,6 @@ class Desk:
         if self.in_working_copy:
             return documents if documents.is_dir() else Path.home()
         return self.opened.absolute().parent
-
-    def _seal(self) -> None:
-        with self.study.pack.transaction():
-            pass
 
 
 def _digest_of(path: Path) -> str:

@@ -43,7 +43,7 @@ class Work:
     A call that cannot write raises, and leaves the position and the draft as they were.
     """
 
-    def __init__(self, desk: Desk, name: str = "") -> None:
+    def __init__(self, desk: Desk, name: str = "", *, simulated: bool = False) -> None:
         self.desk, self.form = desk, desk.rubric.form
         assigned = desk.assignment.annotator
         self._introduction: list[Record] = [] if assigned else [newcomer := desk.newcomer(name)]
@@ -52,7 +52,11 @@ class Work:
         self.queue = Queue(self._pack, desk.assignment, annotator)
         common = sitting_for(desk.assignment_id, desk.assignment, self.form.points)
         self._sitting = replace(
-            common, annotator=annotator, app=f"prefdesk {VERSION}", nonce=secrets.token_hex(16)
+            common,
+            annotator=annotator,
+            app=f"prefdesk {VERSION}",
+            nonce=secrets.token_hex(16),
+            method="simulated" if simulated else "",
         )
         self._counter = self._horizon = 0
         # Reading a task and skipping it leaves no draft, but the answer that follows was not rushed.

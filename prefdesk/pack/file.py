@@ -4,16 +4,17 @@ import re
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import chain, islice
 from pathlib import Path
 from typing import Self, TypeVar
 
 import msgspec
 
-from prefdesk.errors import DamagedPackError
+from prefdesk.errors import DamagedPackError, PackError
 from prefdesk.files import StrPath, written_beside
 from prefdesk.pack import database
 from prefdesk.pack.bodies import ZSTD_MAGIC, Body, BodyError, packed, unpacked
-from prefdesk.pack.seal import Role, Seal, compute_seal, last_seq, read_seal, write_seal
+from prefdesk.pack.seal import Role, Seal, compute_seal, extended_seal, last_seq, read_seal, write_seal
 from prefdesk.records.base import Id, Record
 from prefdesk.records.codec import ERASABLE_KINDS, Encoded, canonical, decoder, encode, short
 from prefdesk.records.parts import in_parts
@@ -21,11 +22,16 @@ from prefdesk.records.parts import in_parts
 R = TypeVar("R", bound=Record)
 Row = tuple[int, bytes, bytes | None]
 """A record as it is stored, unchecked: seq, id and body."""
+Values = tuple[bytes | bytearray, str, Body | bytearray]
+"""A record as it is inserted: id, kind and body."""
 
 # Reading in chunks lets go of the lock often enough for another program's saves to get through.
 CHUNK_ROWS = 2000
 BULK_CACHE_KIB, SMALL_CACHE_KIB = 256 * 1024, 16 * 1024
-_IDS_PER_QUERY = 500
+# Sealing goes through every id. Up to this many records, that takes no longer than a commit.
+SEALED_AT_ONCE = 20_000
+_IDS_PER_QUERY, _ROWS_PER_INSERT = 500, 50
+_INSERT = "INSERT OR IGNORE INTO record(id, kind, body) VALUES "
 
 
 class Pack:
@@ -34,12 +40,13 @@ class Pack:
     Reads see the records that were there when it was opened or last written to, each checked against its id.
     """
 
-    def __init__(self, path: Path, db: sqlite3.Connection, seal: Seal) -> None:
+    def __init__(self, path: Path, db: sqlite3.Connection, seal: Seal, *, writable: bool = False) -> None:
         self.path = path
         self.db = db
         self.seal = seal
-        self.horizon = last_seq(db)
+        self.horizon = self._opened_at = last_seq(db)
         self.on_close = ExitStack()
+        self._contents, self._writable = seal, writable
 
     def __enter__(self) -> Self:
         return self
@@ -48,19 +55,35 @@ class Pack:
         self.close()
 
     def close(self) -> None:
-        self.db.close()
-        self.on_close.close()
+        """Seal what was written past the seal. It raises only if that shows the pack to be damaged."""
+        unsealed, self._writable = self._writable and self.horizon != self.seal.seq, False
+        with self.on_close, closing(self.db):
+            try:
+                if unsealed:
+                    self.reseal()
+            except DamagedPackError:
+                raise
+            except PackError:
+                pass  # Records past the seal are valid, and the next program to write seals them.
 
     @property
     def role(self) -> Role:
         return self.seal.role
 
+    @property
+    def revision(self) -> tuple[int, bytes]:
+        """Differs once records were added or erased, and costs far less than the digest."""
+        with database.explained(self.path):
+            last = self.db.execute("SELECT id FROM record WHERE seq = ?", (self.horizon,)).fetchone()
+        # The id tells a write from another of the same size that was rolled back.
+        return self.horizon, last[0] if last else b""
+
     def contents(self) -> Seal:
         """The digest and the counts by kind, records past the seal included."""
-        if self.horizon == self.seal.seq:
-            return self.seal
-        with database.explained(self.path):
-            return compute_seal(self.db, self.role, self.horizon)
+        if self._contents.seq != self.horizon:
+            with database.explained(self.path):
+                self._contents = self._extended(self._contents)
+        return self._contents
 
     def read(self, record_type: type[R]) -> Iterator[tuple[Id, R]]:
         """Each record of a type that has not been erased, in no meaningful order."""
@@ -136,6 +159,11 @@ class Pack:
     def ids(self, kind: str) -> set[Id]:
         return {record.hex() for chunk in self.chunks(kind) for _, record, _ in chunk}
 
+    def all_ids(self) -> set[bytes]:
+        """Every id that goes into the digest or the seal. It reads no record."""
+        with database.explained(self.path):
+            return set(chain.from_iterable(self.db.execute("SELECT id FROM record ORDER BY id")))
+
     def get_many(self, ids: Iterable[Id], record_type: type[R]) -> dict[Id, R]:
         """The records with these ids, less those that are absent or erased."""
         return dict(self.decoded(self.rows(ids), record_type))
@@ -159,36 +187,55 @@ class Pack:
 
     @contextmanager
     def transaction(self, *, seal: bool = True) -> Iterator[None]:
-        """All of the block's writes are on disk when it ends, or none. An inner one joins the outer."""
+        """All of the block's writes are on disk when it ends, or none. An inner one joins the outer.
+
+        A small write to a large pack, or any without `seal`, stays past the seal until the pack is closed.
+        """
         if self.db.in_transaction:
             yield
             return
-        before = self.seal, self.horizon
+        before = self.seal, self._contents, self.horizon
         with database.explained(self.path):
             try:
                 if seal:
                     self.limit_cache(BULK_CACHE_KIB)
                 self.db.execute("BEGIN IMMEDIATE")
-                self.horizon = last_seq(self.db)
+                start = last_seq(self.db)
+                if start < self.horizon:
+                    raise self.damaged("it has lost records since it was opened")
+                self.horizon = start
                 yield
-                if seal:
-                    self._reseal()
+                if seal and (self.horizon <= SEALED_AT_ONCE or self.horizon - start >= CHUNK_ROWS):
+                    self.reseal()
                 self.db.execute("COMMIT")
             except BaseException:
-                self.seal, self.horizon = before
+                self.seal, self._contents, self.horizon = before
                 self._abandon()
                 raise
+
+    def reseal(self) -> None:
+        """Take the records past the seal into it, unless that would hide a loss."""
+        with self.transaction(seal=False):
+            # Another program may have sealed since this one opened the pack.
+            stored = read_seal(self.db)
+            if stored is None:
+                raise self.damaged("its seal is missing or broken")
+            if stored != self.seal or stored.seq == self.horizon:
+                self._contents = stored
+            self.seal = self.contents()
+            if self.seal != stored:
+                write_seal(self.db, self.seal)
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:
         """If the block fails, its writes are undone and the transaction around it goes on."""
         with self.transaction():
-            horizon = self.horizon
+            before = self.seal, self._contents, self.horizon
             self.db.execute("SAVEPOINT attempt")
             try:
                 yield
             except BaseException:
-                self.horizon = horizon
+                self.seal, self._contents, self.horizon = before
                 # After a full disk, SQLite has already rolled the whole transaction back.
                 if self.db.in_transaction:
                     self.db.execute("ROLLBACK TO attempt")
@@ -200,12 +247,12 @@ class Pack:
     def add(self, records: Iterable[Record | Encoded]) -> int:
         """Add records, and count those that were new. An erased record stays erased."""
         encoded = (record if isinstance(record, tuple) else encode(record) for record in records)
-        return self._insert((bytes.fromhex(id_), kind, packed(kind, data)) for id_, kind, data in encoded)
+        return self.insert((bytearray.fromhex(id_), kind, packed(kind, data)) for id_, kind, data in encoded)
 
     def copy_from(self, source: "Pack", kind: str, ids: Collection[Id] | None = None) -> int:
         """Add another pack's records of one kind, or the given ones among them, byte for byte."""
-        return self._insert(
-            (record, kind, source._checked_body(kind, record, body))
+        return self.insert(
+            (bytearray(record), kind, source._checked_body(kind, record, body))
             for chunk in source.chunks(kind)
             for _, record, body in chunk
             if ids is None or record.hex() in ids
@@ -213,12 +260,16 @@ class Pack:
 
     def copy_ids(self, source: "Pack", ids: Iterable[Id]) -> int:
         """Add these records of another pack byte for byte, in the order given."""
-        rows = source._rows(ids)
-        return self._insert((id_, kind, source._checked_body(kind, id_, body)) for id_, kind, body in rows)
+        return self.insert(source.copies(map(bytes.fromhex, ids)))
+
+    def copies(self, ids: Iterable[bytes]) -> Iterator[Values]:
+        """These records, checked and in the order given, for other packs to `insert`."""
+        for id_, kind, body in self._rows(ids):
+            yield bytearray(id_), kind, self._checked_body(kind, id_, body)
 
     def encoded(self, ids: Iterable[Id]) -> Iterator[Encoded]:
         """The canonical bytes of these records, in the order given."""
-        for id_, kind, body in self._rows(ids):
+        for id_, kind, body in self._rows(map(bytes.fromhex, ids)):
             yield Encoded(id_.hex(), kind, body and self._unpacked(kind, id_, body))
 
     def erase(self, ids: Iterable[Id]) -> None:
@@ -254,26 +305,27 @@ class Pack:
     def damaged(self, problem: str) -> DamagedPackError:
         return DamagedPackError(self.path, problem)
 
-    def _insert(self, rows: Iterable[tuple[bytes, str, Body]]) -> int:
+    def insert(self, rows: Iterable[Values]) -> int:
+        """Add rows in the order given, and count the new ones. `sqlite3` binds a bytearray fastest."""
+        added, waiting, many = 0, iter(rows), _INSERT + ",".join(["(?, ?, ?)"] * _ROWS_PER_INSERT)
         with self.transaction(), database.explained(self.path):
-            added = self.db.executemany("INSERT OR IGNORE INTO record VALUES (NULL, ?, ?, ?)", rows).rowcount
+            while len(some := list(islice(waiting, _ROWS_PER_INSERT))) == _ROWS_PER_INSERT:
+                added += self.db.execute(many, list(chain.from_iterable(some))).rowcount
+            added += self.db.executemany(_INSERT + "(?, ?, ?)", some).rowcount
             self.horizon = last_seq(self.db)
-        return max(added, 0)
+        return added
 
-    def _reseal(self) -> None:
-        # Another program may have sealed since this one opened the pack.
-        seal = read_seal(self.db)
-        if seal is not None and seal.seq == self.horizon:
-            self.seal = seal
-            return
-        if seal is not None and self.horizon - seal.seq < CHUNK_ROWS:
-            # Going through every id would fill the large cache for nothing.
+    def _extended(self, old: Seal) -> Seal:
+        if self.horizon - old.seq < CHUNK_ROWS:
+            # Going through every id would fill a large cache for nothing.
             self.limit_cache(SMALL_CACHE_KIB)
-        # A new seal over lost records would hide the loss.
-        if seal is None or compute_seal(self.db, seal.role, seal.seq) != seal:
+        # Rows are numbered without gaps, which shows the loss of one that no seal has counted yet.
+        since = max(old.seq, self._opened_at)
+        query = "SELECT count(*) FROM record WHERE seq > ? AND seq <= ?"
+        unbroken = self.db.execute(query, (since, self.horizon)).fetchone()[0] == self.horizon - since
+        if not unbroken or (seal := extended_seal(self.db, old, self.horizon)) is None:
             raise self.damaged("its records do not match its seal")
-        self.seal = compute_seal(self.db, seal.role, self.horizon, checked=seal)
-        write_seal(self.db, self.seal)
+        return seal
 
     def _abandon(self) -> None:
         with suppress(sqlite3.Error):
@@ -302,8 +354,8 @@ class Pack:
         if seen < self.seal.counts.get(kind, 0):
             raise self.damaged(f"it has fewer {kind} records than its seal counts")
 
-    def _rows(self, ids: Iterable[Id]) -> Iterator[tuple[bytes, str, bytes | None]]:
-        for some in in_parts(list(map(bytes.fromhex, ids)), _IDS_PER_QUERY):
+    def _rows(self, ids: Iterable[bytes]) -> Iterator[tuple[bytes, str, bytes | None]]:
+        for some in in_parts(list(ids), _IDS_PER_QUERY):
             query = (
                 f"SELECT id, kind, CAST(body AS BLOB) FROM record WHERE id IN ({','.join('?' * len(some))})"
             )
@@ -332,11 +384,11 @@ class Pack:
         except BodyError as error:
             raise self.damaged(f"a {kind} record {error}") from error
 
-    def _checked_body(self, kind: str, record: bytes, body: bytes | None) -> Body:
+    def _checked_body(self, kind: str, record: bytes, body: bytes | None) -> str | bytearray | None:
         if body is None:
             return None
         self._unpacked(kind, record, body)
-        return body if body.startswith(ZSTD_MAGIC) else body.decode()
+        return bytearray(body) if body.startswith(ZSTD_MAGIC) else body.decode()
 
 
 def connect_pack(
@@ -352,7 +404,7 @@ def connect_pack(
         seal = read_seal(db)
         if seal is None:
             raise DamagedPackError(named, "its seal is missing or broken")
-        pack = Pack(named, db, seal)
+        pack = Pack(named, db, seal, writable=mode == "mode=rw")
         db.execute("COMMIT")
         on_failure.pop_all()
     return pack

@@ -1,5 +1,6 @@
 """The full check of a pack: file structure, hashes, seal, references and limits."""
 
+from collections.abc import Collection
 from functools import cache, reduce
 from operator import or_
 
@@ -7,7 +8,7 @@ import msgspec
 
 from prefdesk.pack import database
 from prefdesk.pack.bodies import BodyError, unpacked
-from prefdesk.pack.file import BULK_CACHE_KIB, Pack
+from prefdesk.pack.file import BULK_CACHE_KIB, Pack, Row
 from prefdesk.pack.seal import compute_seal
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id, Record
@@ -36,6 +37,8 @@ _ORDER = (
     *("assignment_part", "assignment", "sitting", "note", "judgment", "delivery_part", "release_part"),
 )
 _TEXT_KINDS = ("prompt", "response")
+# Of each kind of which a returned pack holds only copies, about so many are read.
+SPOT_CHECKS = 64
 
 
 @cache
@@ -44,12 +47,37 @@ def any_record() -> msgspec.json.Decoder[Record]:
     return msgspec.json.Decoder(reduce(or_, RECORD_TYPES))
 
 
+class _Bodies:
+    """Decodes a pack's stored bodies, within the limit on how far they may swell."""
+
+    def __init__(self, pack: Pack) -> None:
+        query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        self.bytes_left = max(
+            FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO * pack.db.execute(query).fetchone()[0]
+        )
+        self._decode = any_record().decode
+
+    def decode(self, kind: str, id_: bytes, body: bytes) -> Record:
+        data = unpacked(id_, body)
+        self.bytes_left -= len(data)
+        if self.bytes_left < 0:
+            raise BodyError(
+                f"takes the pack past the limit of {MAX_EXPANSION_RATIO} times its size when unpacked"
+            )
+        try:
+            record = self._decode(data)
+        except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
+            raise BodyError(f"is malformed ({error})") from error
+        if record.kind != kind:
+            raise BodyError(f"is a {record.kind} inside")
+        return record
+
+
 class Inspection:
     """The outcome of reading every record of a pack. It is whole if there are no `problems`."""
 
-    def __init__(self, pack: Pack, good_texts: set[int] | None) -> None:
-        self._good_texts = good_texts
-        self._decode = any_record().decode
+    def __init__(self, pack: Pack) -> None:
+        self._bodies = _Bodies(pack)
         self.problems: list[str] = []
         self.ids: dict[str, set[Id]] = {kind: set() for kind in KINDS}
         self.erased: set[Id] = set()
@@ -59,7 +87,6 @@ class Inspection:
         self._responses: dict[Id, int] = {}
         self._points: dict[Id, int] = {}
         self._tasks: dict[Id, int] = {}
-        self._bytes_left = 0
 
     def _run(self, progress: Progress) -> None:
         db, seal = self._pack.db, self._pack.seal
@@ -72,13 +99,11 @@ class Inspection:
             return
         if compute_seal(db, seal.role, seal.seq) != seal:
             self.problems.append("its records do not match its seal")
-        kinds = self._pack.contents().counts
+        kinds = [str(kind) for (kind,) in db.execute("SELECT DISTINCT CAST(kind AS TEXT) FROM record")]
         allowed = BLINDED_KINDS if seal.role == "blinded" else KINDS
         self.problems += [
             f"a {seal.role} pack cannot hold {kind!a} records" for kind in kinds if kind not in allowed
         ]
-        size = db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()
-        self._bytes_left = max(FREE_EXPANSION_BYTES, MAX_EXPANSION_RATIO * size[0])
         done = 0
         for kind in (*_ORDER, *(kind for kind in KINDS if kind not in _ORDER)):
             for chunk in self._pack.chunks(kind) if kind in kinds else ():
@@ -92,20 +117,15 @@ class Inspection:
         self.problems += [f"the {kind} {short(id_)!a} is missing" for kind, id_ in missing[:MOST_PROBLEMS]]
 
     def _must_stop(self) -> bool:
-        return len(self.problems) >= MOST_PROBLEMS or self._bytes_left < 0
+        return len(self.problems) >= MOST_PROBLEMS or self._bodies.bytes_left < 0
 
-    def _check_chunk(self, kind: str, chunk: list[tuple[int, bytes, bytes | None]]) -> None:
+    def _check_chunk(self, kind: str, chunk: list[Row]) -> None:
         self.ids[kind].update([id_.hex() for _, id_, _ in chunk])
-        known = self._good_texts if kind in _TEXT_KINDS and not self._redacted else None
         for _, id_, body in chunk:
-            if known is not None and (row := hash((kind, id_, body))) in known:
-                continue
             if problem := self._problem(kind, id_, body):
                 self.problems.append(f"the {kind} {short(id_.hex())} {problem}")
                 if self._must_stop():
                     return
-            elif known is not None:
-                known.add(row)
 
     def _problem(self, kind: str, id_: bytes, body: bytes | None) -> str:
         is_redacted = bool(self._redacted) and id_.hex() in self._redacted
@@ -114,17 +134,9 @@ class Inspection:
             accounted = is_redacted and kind in ERASABLE_KINDS
             return "" if accounted else "has lost its body, and no redaction says why"
         try:
-            data = unpacked(id_, body)
-            self._bytes_left -= len(data)
-            if self._bytes_left < 0:
-                return f"takes the pack past the limit of {MAX_EXPANSION_RATIO} times its size when unpacked"
-            record = self._decode(data)
+            record = self._bodies.decode(kind, id_, body)
         except BodyError as error:
             return str(error)
-        except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
-            return f"is malformed ({error})"
-        if record.kind != kind:
-            return f"is a {record.kind} inside"
         if is_redacted:
             return "is redacted but still has its body"
         return "" if kind in _TEXT_KINDS else self._relation_problem(id_.hex(), record)
@@ -184,17 +196,49 @@ class Inspection:
         return ""
 
 
-def inspect_pack(pack: Pack, progress: Progress = silent, good_texts: set[int] | None = None) -> Inspection:
-    """Packs of one round share most texts. One `good_texts` for all of them spares unpacking a row twice."""
-    inspection = Inspection(pack, good_texts)
+def inspect_pack(pack: Pack, progress: Progress = silent) -> Inspection:
     with database.explained(pack.path):
+        inspection = Inspection(pack)
         inspection._run(progress)
     return inspection
 
 
-def require_whole(pack: Pack, progress: Progress = silent, good_texts: set[int] | None = None) -> Inspection:
+def require_whole(pack: Pack, progress: Progress = silent) -> Inspection:
     """Inspect a pack, and refuse it if anything is wrong."""
-    inspection = inspect_pack(pack, progress, good_texts)
+    inspection = inspect_pack(pack, progress)
     if inspection.problems:
         raise pack.damaged("; ".join(inspection.problems[:3]))
     return inspection
+
+
+def accounts_for_all(pack: Pack, known: set[bytes], read: Collection[Id]) -> bool:
+    """Whether the ids behind a pack's seal and digest are just those that were `read`, and `known` ones."""
+    ids, taken = pack.all_ids(), set(map(bytes.fromhex, read))
+    with database.explained(pack.path):
+        sealed = compute_seal(pack.db, pack.role, pack.seal.seq) == pack.seal
+    return sealed and taken <= ids and ids.difference(known) <= taken
+
+
+def strictly_read(pack: Pack, whole: Collection[str], sampled: Collection[str]) -> dict[Id, Record | None]:
+    """The records of the kinds in `whole`, with None for an erased one. Of `sampled` kinds, some are checked.
+
+    Each body is checked as an inspection would check it. References are left to the caller.
+    """
+    found: dict[Id, Record | None] = {}
+    spread = "SELECT id, CAST(body AS BLOB) FROM record WHERE kind = ? AND seq % ? = 0 AND body IS NOT NULL"
+    with database.explained(pack.path):
+        decode = _Bodies(pack).decode
+        try:
+            for kind in whole:
+                for chunk in pack.chunks(kind):
+                    found |= {
+                        id_.hex(): None if body is None else decode(kind, id_, body) for _, id_, body in chunk
+                    }
+            for kind in sampled:
+                for id_, body in pack.db.execute(
+                    spread, (kind, 1 + pack.seal.counts.get(kind, 0) // SPOT_CHECKS)
+                ):
+                    decode(kind, id_, body)
+        except BodyError as error:
+            raise pack.damaged(f"a {kind} record {error}") from error
+    return found

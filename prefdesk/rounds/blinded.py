@@ -1,33 +1,76 @@
-"""An assignment's blinded pack, built fresh from the few records that judging needs."""
+"""Assignments' blinded packs, built fresh from the few records that judging needs."""
 
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
-from prefdesk.pack.file import create_pack
+from prefdesk.pack.file import Values, create_pack
+from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id
-from prefdesk.records.codec import record_id
+from prefdesk.records.codec import record_id, short
+from prefdesk.records.parts import in_parts
+from prefdesk.records.types import Item
 from prefdesk.study.study import Study
+
+# macOS lets a process have 256 files open.
+PACKS_AT_ONCE = 128
+_RECORDS_AT_ONCE, _CACHE_KIB = 4000, 256
+
+
+def write_blinded_packs(study: Study, paths: Mapping[Id, Path], progress: Progress = silent) -> None:
+    """Write each assignment's pack to its path. A text that several hold is read and checked once.
+
+    Records go in by id, so that their order tells nothing of sources, gold or other people.
+    """
+    for number, assignments in enumerate(in_parts(list(paths), PACKS_AT_ONCE)):
+        with ExitStack() as finishing:
+            packs = [
+                finishing.enter_context(create_pack(paths[id_], "blinded", overwrite=True))
+                for id_ in assignments
+            ]
+            for pack in packs:
+                pack.limit_cache(_CACHE_KIB)
+            holders = _holders(study, assignments)
+            for done, ids in enumerate(in_parts(sorted(holders), _RECORDS_AT_ONCE)):
+                written = len(packs) * done * _RECORDS_AT_ONCE // len(holders)
+                progress("Writing", number * PACKS_AT_ONCE + written, len(paths))
+                rows: list[list[Values]] = [[] for _ in packs]
+                for id_, row in zip(ids, study.pack.copies(ids), strict=True):
+                    for holder in holders[id_]:
+                        rows[holder].append(row)
+                for pack, own in zip(packs, rows, strict=True):
+                    pack.insert(own)
 
 
 def write_blinded_pack(study: Study, assignment: Id, path: Path) -> None:
-    """Records go in by id, so that their order tells nothing of sources, gold or other people."""
-    with create_pack(path, "blinded", overwrite=True) as pack:
-        pack.copy_ids(study.pack, sorted(_allowed(study, assignment)))
+    write_blinded_packs(study, {assignment: path})
 
 
-def _allowed(study: Study, assignment_id: Id) -> set[Id]:
-    assignment = study.assignments[assignment_id]
-    items = {task.item for task in study.tasks(assignment_id)}
-    allowed = {assignment_id, *assignment.parts, assignment.rubric, *items}
-    for item in items:
-        allowed.add(study.items[item].prompt)
-        allowed.update(study.items[item].responses)
-    if assignment.annotator:
-        allowed.add(record_id(study.annotators[assignment.annotator]))
-        allowed.add(last_rubric(study, assignment_id))
-    return allowed
+def _holders(study: Study, assignments: Sequence[Id]) -> dict[bytes, tuple[int, ...]]:
+    """Each record that may go out, with the places in `assignments` of the only packs that may hold it."""
+    holders: dict[bytes, tuple[int, ...]] = {}
+    asked: dict[Id, tuple[int, ...]] = {}
+
+    def allow(ids: Sequence[Id], places: tuple[int, ...]) -> None:
+        for id_ in map(bytes.fromhex, ids):
+            holders[id_] = tuple({*holders[id_], *places}) if id_ in holders else places
+
+    for place, id_ in enumerate(assignments):
+        assignment = study.assignments[id_]
+        allow([id_, *assignment.parts, assignment.rubric], (place,))
+        if assignment.annotator:
+            allow([record_id(study.annotators[assignment.annotator]), _last_rubric(study, id_)], (place,))
+        for item in {task.item for task in study.tasks(id_)}:
+            asked[item] = (*asked.get(item, ()), place)
+    for id_, record in study.pack.read(Item):
+        if places := asked.pop(id_, ()):
+            allow([id_, record.prompt, *record.responses], places)
+    if asked:
+        raise study.pack.damaged(f"the item {short(min(asked))} is missing")
+    return holders
 
 
-def last_rubric(study: Study, assignment_id: Id) -> Id:
+def _last_rubric(study: Study, assignment_id: Id) -> Id:
     """The version under which the assignment's annotator last worked, or else the assignment's own."""
     assignment = study.assignments[assignment_id]
     person = study.rulings.person(assignment.annotator)

@@ -1,7 +1,6 @@
 """Taking delivered packs into a project, in any order and any number of times."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,7 +11,7 @@ from prefdesk.pack.opening import open_pack
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id
 from prefdesk.records.codec import Encoded
-from prefdesk.study.admission import Admission, admit
+from prefdesk.study.admission import Admission, Admitter
 from prefdesk.study.study import Study
 from prefdesk.study.withdrawal import keep_withdrawn_out
 
@@ -44,30 +43,39 @@ def merge_packs(
     """Check each pack, then add the good ones in one transaction. An empty project adopts."""
     study.require_project()
     adopt = adopt or not study.pack.horizon
-    check = partial(admit, study, adopt=adopt, with_decisions=with_decisions, good_texts=set())
-    checked: list[Admission | MergedPack] = []
+    outcomes, admissions = _check(
+        Admitter(study, adopt=adopt, with_decisions=with_decisions), paths, progress
+    )
+    if admissions and not dry_run:
+        _take(study, admissions, progress)
+    return outcomes
+
+
+def _check(
+    admitter: Admitter, paths: Sequence[StrPath], progress: Progress
+) -> tuple[list[MergedPack], list[Admission]]:
+    outcomes, admissions = [], []
+    arrived: set[Id] = set()
     for done, path in enumerate(paths):
 
         def while_checking(stage: str, part: int, whole: int, done: int = done) -> None:
             progress("Checking packs", done, len(paths)) if len(paths) > 1 else progress(stage, part, whole)
 
         try:
-            checked.append(check(Path(path), progress=while_checking))
+            admission = admitter.admit(Path(path), while_checking)
         except CancelledError:
             raise
         except PrefdeskError as refusal:
-            checked.append(MergedPack(str(path), refused=str(refusal)))
-    arrived: set[Id] = set()
-    outcomes = [each if isinstance(each, MergedPack) else _outcome(study, each, arrived) for each in checked]
-    admissions = [each for each in checked if isinstance(each, Admission)]
-    if admissions and not dry_run:
-        _take(study, admissions, progress)
-    return outcomes
+            outcomes.append(MergedPack(str(path), refused=refusal.advice))
+        else:
+            admissions.append(admission)
+            outcomes.append(_outcome(admission, admitter.held, arrived))
+    return outcomes, admissions
 
 
-def _outcome(study: Study, admission: Admission, arrived: set[Id]) -> MergedPack:
+def _outcome(admission: Admission, held: set[bytes], arrived: set[Id]) -> MergedPack:
     judgments = admission.take.get("judgment", set())
-    new = judgments - arrived - study.pack.holds(judgments)
+    new = {id_ for id_ in judgments - arrived if bytes.fromhex(id_) not in held}
     arrived |= new
     return MergedPack(
         str(admission.path),

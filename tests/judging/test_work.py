@@ -139,6 +139,15 @@ def test_the_answer_on_screen_is_the_one_that_the_tables_count(tmp_path_factory,
         assert on_screen == set(judgments.filter(standing="counted")["active_ms"])
 
 
+def test_a_simulated_annotators_answers_are_still_marked_after_merging(tmp_path):
+    lab, pack = assigned(tmp_path, pairs(1))
+    with Desk(pack) as desk:
+        answer(Work(desk, simulated=True))
+    merge(lab, pack)
+    with Study.open(lab.pack) as study:
+        assert [each.method for each in study.sittings.values()] == ["simulated"]
+
+
 def test_time_spent_before_a_skip_counts_for_the_later_answer(tmp_path):
     lab, pack = assigned(tmp_path, pairs(2))
     with Desk(pack) as desk:

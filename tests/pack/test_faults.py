@@ -5,15 +5,16 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
+from hashlib import sha256
 
 import pytest
 
 from prefdesk.errors import BusyPackError, DamagedPackError, InputError
 from prefdesk.pack.database import journal_of
-from prefdesk.pack.file import create_pack
+from prefdesk.pack.file import SEALED_AT_ONCE, create_pack
 from prefdesk.pack.opening import open_pack
-from prefdesk.records.types import Generator, Judgment, Note
+from prefdesk.records.types import Generator, Judgment, Note, ReleasePart
 from prefdesk.study.verification import verify_pack
 from tests.support.commands import run, run_json
 from tests.support.records import answer, issue, make_project
@@ -75,18 +76,65 @@ def test_a_stale_journal_does_not_roll_back_a_newer_pack(project, tmp_path, writ
     assert project.read_bytes() == newer.read_bytes()
 
 
-def test_saves_past_the_seal_are_valid_until_the_next_seal_takes_them_in(project):
-    with open_pack(project, write=True) as pack, pack.transaction(seal=False):
+@pytest.fixture
+def large(project):
+    """A project too large to be sealed by each small write."""
+    with open_pack(project, write=True) as pack:
+        pack.add(Note(str(n)) for n in range(SEALED_AT_ONCE))
+        assert pack.seal.seq == pack.horizon
+    return project
+
+
+def test_a_small_write_is_valid_past_the_seal_until_the_pack_is_closed(large):
+    with open_pack(large, write=True) as pack:
+        before = pack.revision
         pack.add([Note("1", "Saved just before a crash.")])
-    unsealed = verify_pack(project)
-    assert (unsealed.ok, unsealed.past_seal, run_json("info", project)["digest"]) == (
-        True,
-        1,
-        unsealed.digest,
-    )
-    with open_pack(project, write=True) as pack, pack.transaction():
-        pass
-    assert (verify_pack(project).past_seal, verify_pack(project).digest) == (0, unsealed.digest)
+        unsealed = verify_pack(large)
+        assert (unsealed.ok, unsealed.past_seal, pack.contents().digest) == (True, 1, unsealed.digest)
+        assert pack.revision != before
+    assert (verify_pack(large).past_seal, verify_pack(large).digest) == (0, unsealed.digest)
+
+
+def test_a_pack_that_cannot_be_sealed_on_closing_is_sealed_by_the_next_writer(large):
+    pack = open_pack(large, write=True, busy_seconds=0)
+    pack.add([Note("kept")])
+    with closing(sqlite3.connect(large, isolation_level=None)) as rival:
+        rival.execute("BEGIN IMMEDIATE")
+        pack.close()
+    assert verify_pack(large).past_seal == 1
+    open_pack(large, write=True).close()
+    assert (verify_pack(large).ok, verify_pack(large).past_seal) == (True, 0)
+
+
+@pytest.mark.parametrize("lost", ["5", "(SELECT max(seq) - 1 FROM record)", "(SELECT max(seq) FROM record)"])
+def test_sealing_on_close_covers_up_no_loss_before_or_past_the_seal(large, lost):
+    pack = open_pack(large, write=True)
+    seal = pack.seal
+    pack.add([Note("one"), Note("two")])
+    change(large, f"DELETE FROM record WHERE seq = {lost}")
+    with pytest.raises(DamagedPackError):
+        pack.close()
+    with open_pack(large) as reopened:
+        assert reopened.seal == seal
+
+
+def test_a_write_that_was_rolled_back_leaves_no_trace_in_the_digest_or_the_revision(large):
+    with open_pack(large, write=True) as pack:
+        with suppress(KeyError), pack.transaction():
+            pack.add([Note("undone")])
+            undone = pack.contents().digest, pack.revision
+            raise KeyError
+        pack.add([Note("kept")])
+        assert verify_pack(large).digest == pack.contents().digest != undone[0]
+        assert pack.revision != undone[1]
+
+
+def test_the_digest_is_the_hash_of_all_ids_but_releases(large):
+    with open_pack(large, write=True) as pack:
+        pack.add([Note("one more"), *(ReleasePart(str(n), ()) for n in range(50))])
+    with closing(sqlite3.connect(large)) as db:
+        ids = [id_ for id_, kind in db.execute("SELECT id, kind FROM record") if kind != "release_part"]
+    assert verify_pack(large).digest == sha256(b"".join(sorted(ids))).hexdigest()
 
 
 def test_a_new_seal_never_covers_up_a_lost_record(project):

@@ -116,6 +116,7 @@ FORGERIES = {
     "assigned order": with_judgment(shown=(1, 0)),
     "no checkbox called": with_judgment(checked=(("invented",), ())),
     "does not answer": with_judgment(verdict=Verdict(best=0)),
+    "marks are not for 2 responses": with_judgment(read_to_end=(True,)),
     "names someone else": with_extra(lambda judgment, study: [annotator_named("ben")]),
     "1 rubric record": with_extra(lambda judgment, study: [load_rubric("arena")]),
     "1 item record": with_extra(lambda judgment, study: item_records("Mine?", ["x", "y"])[:-1]),
@@ -142,6 +143,40 @@ def test_a_delivery_that_brings_more_than_its_answers_changes_nothing(project, t
     (outcome,) = merge(project, tmp_path / "forged", adopt=True, with_decisions=True)
     assert reason in outcome.refused
     assert project.read_bytes() == before
+
+
+@pytest.mark.parametrize("field", ["sitting", "note", "supersedes"])
+def test_a_judgment_that_refers_to_nothing_is_refused(project, tmp_path, field):
+    with Study.open(issue(project, "ana", tmp_path / "ana"), write=True) as sent:
+        sent.pack.add(with_judgment(**{field: "0" * 64})(answer_records(sent, [1]), sent))
+    assert "is missing" in merge(project, tmp_path / "ana")[0].refused
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE record SET body = replace(body, 'poor', 'fine') WHERE kind = 'response'",
+        "UPDATE record SET body = replace(body, ':1}', ':-1}') WHERE kind = 'judgment'",
+        "UPDATE record SET body = NULL WHERE kind = 'note'",
+        "UPDATE record SET kind = 'response' WHERE seq = (SELECT max(seq) FROM record)",
+        "DELETE FROM record WHERE seq = (SELECT min(seq) FROM record WHERE kind = 'note')",
+        "DELETE FROM record WHERE seq = (SELECT min(seq) FROM record WHERE kind = 'response')",
+    ],
+)
+@pytest.mark.parametrize("sealed", [True, False])
+def test_a_long_delivery_with_altered_texts_or_a_damaged_answer_is_refused(tmp_path, damage, sealed):
+    project = tmp_path / "project"
+    with Study.open(make_project(project, pairs=0), write=True) as study:
+        study.add(each for n in range(200) for each in item_records(f"{n}?", [f"good {n}", f"poor {n}"]))
+    delivery = issue(project, "ana", tmp_path / "ana")
+    with Study.open(delivery, write=True) as sent:
+        with sent.pack.transaction(seal=sealed):
+            sent.pack.add(answer_records(sent, [1] * 200, rationale="Why."))
+        returned = shutil.copy(delivery, tmp_path / "returned")
+    assert merge(project, returned, dry_run=True)[0].new == 200
+    with closing(sqlite3.connect(returned, isolation_level=None)) as db:
+        db.execute(damage)
+    assert "is damaged" in merge(project, returned)[0].refused
 
 
 def test_a_view_that_poses_as_the_table_is_never_run(project, tmp_path):

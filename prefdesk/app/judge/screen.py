@@ -14,7 +14,7 @@ from prefdesk.app.judge.remembered import recalled, remember
 from prefdesk.app.judge.side import SidePanel
 from prefdesk.app.judge.work import WorkView
 from prefdesk.app.widgets import column, confirm, tell
-from prefdesk.errors import BusyPackError, PrefdeskError
+from prefdesk.errors import PrefdeskError
 from prefdesk.judging.desk import Desk
 from prefdesk.judging.guideline import changes_text, guideline_text
 from prefdesk.judging.work import Work
@@ -66,8 +66,6 @@ class JudgingScreen(QWidget):
         self._has_left = True
         try:
             self.desk.close()
-        except BusyPackError:
-            pass  # Answers past the seal are valid, and the next program to write seals them.
         except PrefdeskError as error:
             tell(self, "The pack was not sealed", str(error))
         return True
