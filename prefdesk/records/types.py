@@ -33,6 +33,11 @@ class Prompt(Record, frozen=True):
     messages: tuple[Message, ...]
     tools: str = ""
 
+    @property
+    def question(self) -> str:
+        """The user's last turn."""
+        return next((turn.content for turn in reversed(self.messages) if turn.role == "user"), "")
+
 
 class Response(Record, frozen=True):
     """What a model answered: one message, or several where the conversation goes on."""
@@ -80,6 +85,11 @@ class Generator(Record, frozen=True):
     template: str = ""
     decoding: str = ""
     seed: Millis | None = None
+
+
+def model_name(generator: Generator) -> str:
+    """Decoding settings do not make another model, but a checkpoint does."""
+    return f"{generator.model} @ {generator.checkpoint}" if generator.checkpoint else generator.model
 
 
 class Listing(Record, frozen=True):

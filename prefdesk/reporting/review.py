@@ -177,11 +177,9 @@ def review_items(queue: pl.DataFrame) -> list[ReviewItem]:
 
 
 def item_lines(tables: Tables, items: Sequence[Id], characters: int = EXCERPT_CHARACTERS) -> list[ItemLine]:
-    numbers, lines = tables.locate(items)["item"], []
+    numbers = tables.locate(items)["item"]
     source_ids = tables.source_ids(numbers)
-    for number, (item, content) in zip(numbers, tables.study.contents(items), strict=True):
-        asked = [message.content for message in content.prompt.messages if message.role == "user"]
-        lines.append(
-            ItemLine(item, source_ids.get(number, ""), excerpt(asked[-1] if asked else "", characters))
-        )
-    return lines
+    return [
+        ItemLine(item, source_ids.get(number, ""), excerpt(content.prompt.question, characters))
+        for number, (item, content) in zip(numbers, tables.study.contents(items), strict=True)
+    ]

@@ -17,11 +17,15 @@ from prefdesk.study.tables.judgments import Answer
 
 T = TypeVar("T")
 
+MAX_STRENGTH = 4
+
 
 def typed_verdict(study: Study, item: Id, typed: str, strength: int = 1) -> Verdict:
     """From `a`, `b`, `tie`, `good`, `bad`, the best of many or a ranking (`c>a=b`), to the item's order."""
+    if strength not in range(1, MAX_STRENGTH + 1):
+        raise InputError(f"A strength runs from 1 to {MAX_STRENGTH}. The answer says which side is better.")
     order = tables_about(study, [item]).listed_order(item)
-    letters, text = LETTERS[: len(order)], "".join(typed.lower().split())
+    letters, text = LETTERS[: len(order)], "".join(str(typed).lower().split())
     strengths = {"a": -strength, "tie": 0, "b": strength}
     if len(order) == 1 and text in ("good", "bad"):
         return Verdict(good=text == "good")

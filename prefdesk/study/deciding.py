@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import msgspec
 from msgspec.structs import replace
 
-from prefdesk.errors import InputError
+from prefdesk.errors import InputError, Remedy
 from prefdesk.records.base import Id, Key
 from prefdesk.records.codec import record_id, short
 from prefdesk.records.decisions import Alias, Decision, Redaction, Ruling, Setting
@@ -62,7 +62,7 @@ def join_annotators(study: Study, annotator: Key, same_as: Key, *, reason: str =
         )
     if study.rulings.withdrawn & {person, other}:
         raise InputError(
-            "One of the two has withdrawn. Withdraw the other spelling too, with 'prefdesk redact'."
+            "One of the two has withdrawn.", Remedy("To withdraw the other spelling too", command="redact")
         )
     decide(study, [Alias(target=person, same_as=other, reason=reason, who=who)])
 

@@ -17,6 +17,8 @@ from prefdesk.records.types import Item, Listing, Note, Prompt, Release, Release
 from prefdesk.records.verdict import Order, to_places
 from prefdesk.records.words import letter
 from prefdesk.study.deciding import now_ms
+from prefdesk.study.item_lookup import find_part
+from prefdesk.study.lookup import find_annotator
 from prefdesk.study.study import Study
 from prefdesk.study.tables.cache import purge_cache
 from prefdesk.study.tables.core import Tables, tables_of
@@ -36,6 +38,25 @@ class Erasure(Struct, frozen=True):
     releases: tuple[Release, ...]
     annotator: Key = ""
     cleaned: tuple[Listing, ...] = ()
+
+
+def erasure_named(
+    study: Study,
+    *,
+    text: str | None = None,
+    item: str | None = None,
+    part: str = "all",
+    annotator: str | None = None,
+) -> Erasure:
+    """For what the lead typed."""
+    if sum(each is not None for each in (text, item, annotator)) != 1:
+        raise InputError("Name one thing to erase: a text, an item or an annotator.")
+    if item is not None:
+        found = find_part(study, item)
+        return erasure_of_item(study, found.item, part, found.order)
+    if annotator is not None:
+        return erasure_of_annotator(study, find_annotator(study, annotator))
+    return erasure_of_text(study, text or "")
 
 
 def erasure_of_text(study: Study, text: str) -> Erasure:

@@ -56,6 +56,8 @@ def exclusions_named(
 
 
 def exclude(study: Study, exclusions: Sequence[Exclusion], *, undo: bool = False) -> Excluded:
+    if not exclusions:
+        raise InputError("Name an annotator, a delivery, an item or a period.")
     with study.change():
         before = count_excluded(study)
         if undo:

@@ -1,6 +1,7 @@
 """The lead's own answers: gold, which tests annotators and never leaves the lab, and adjudications."""
 
 from collections.abc import Mapping
+from typing import get_args
 
 from msgspec import Struct
 from polars import col
@@ -62,6 +63,10 @@ def adjudicate(
     study: Study, item: Id, verdict: Verdict, *, cause: Cause, reason: str, who: str, as_gold: bool = False
 ) -> None:
     """Give an item its final answer, in the item's order. The raw votes stay."""
+    if cause not in get_args(Cause):
+        raise InputError(f"{cause!r} is not a cause. Choose from {listed(get_args(Cause))}.")
+    if not (reason.strip() and who.strip()):
+        raise InputError("An adjudication needs a reason, and who made it.")
     with study.change():
         decide(study, [Adjudication(target=item, verdict=verdict, cause=cause, reason=reason, who=who)])
         if as_gold and (unfit := mark_gold(study, {item: verdict}, reason=reason, who=who).left_out):

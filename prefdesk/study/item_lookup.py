@@ -1,6 +1,7 @@
 """From what a person types to the item, or the part of one, that they mean."""
 
 import re
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from polars import col
@@ -13,8 +14,13 @@ from prefdesk.records.verdict import Order
 from prefdesk.study.derived import cut_out
 from prefdesk.study.lookup import SHORTEST_PREFIX, the_one
 from prefdesk.study.study import Study
-from prefdesk.study.tables.core import tables_about
+from prefdesk.study.tables.core import tables_about, tables_of
 from prefdesk.study.tables.stored import order_of
+from prefdesk.wording import listed
+
+_HASH = re.compile(f"[0-9a-f]{{{SHORTEST_PREFIX},64}}")
+_WITH_PLACES = re.compile(r"(.+)/([1-9](?:-[1-9])*)")
+_HINT = f"Give {SHORTEST_PREFIX} or more characters of its id, or its id in the source file."
 
 
 class Part(NamedTuple):
@@ -31,21 +37,39 @@ def find_item(study: Study, typed: str) -> Id:
 
 def find_part(study: Study, typed: str) -> Part:
     """As `find_item`, but `q7/1-3` means only the first and third responses of `q7`."""
-    typed = str(typed).strip()
-    named, places = _named(study, typed), order_of("")
-    if not named and (split := re.fullmatch(r"(.+)/([1-9](?:-[1-9])*)", typed)):
-        named, places = _named(study, split[1]), order_of(split[2].replace("-", ""))
-    tables, parts = tables_about(study, named), set()
-    for number, picks in tables.locate(named).select("item", "picks").iter_rows():
-        item, listed = tables.items["id", "order"].row(number)
-        order = order_of("".join(index for index in listed if index in picks))
-        if places and (max(places) > len(order) or len(set(places)) < len(places)):
-            raise InputError(
-                f"{typed!r} does not name different responses of this item, which has {len(order)}."
-            )
-        parts.add(Part(item, tuple(order[place - 1] for place in sorted(places)) or order))
-    hint = f"Give {SHORTEST_PREFIX} or more characters of its id, or its id in the source file."
-    return the_one(parts, "item", typed, sorted(short(part.item) for part in parts), hint)
+    return find_parts(study, [typed])[0]
+
+
+def find_parts(study: Study, names: Sequence[str]) -> list[Part]:
+    """`find_part` for any number of names, in one pass. It refuses all that are unknown at once."""
+    names = [str(typed).strip() for typed in names]
+    named, places = _named(study, set(names)), dict[str, Order]()
+    splits = [split for typed in names if not named[typed] and (split := _WITH_PLACES.fullmatch(typed))]
+    wholes = _named(study, {each[1] for each in splits})
+    for each in splits:
+        named[each[0]], places[each[0]] = wholes[each[1]], order_of(each[2].replace("-", ""))
+    if unknown := [typed for typed, ids in named.items() if not ids]:
+        raise InputError(f"No item is called {listed(map(repr, sorted(unknown)))}. {_HINT}")
+    ids = list(set().union(*named.values()))
+    tables = tables_about(study, ids) if len(names) == 1 else tables_of(study)
+    located = tables.locate(ids)
+    sources = tables.items["id", "order"][located["item"]].with_columns(located["picks"])
+    stored = {
+        id_: Part(item, order_of("".join(index for index in order if index in picks)))
+        for id_, (item, order, picks) in zip(ids, sources.iter_rows(), strict=True)
+    }
+    found = []
+    for typed in names:
+        parts = {_at_places(stored[id_], places.get(typed, ()), typed) for id_ in named[typed]}
+        found.append(the_one(parts, "item", typed, sorted(short(part.item) for part in parts), _HINT))
+    return found
+
+
+def _at_places(whole: Part, places: Order, typed: str) -> Part:
+    item, order = whole
+    if places and (max(places) > len(order) or len(set(places)) < len(places)):
+        raise InputError(f"{typed!r} does not name different responses of this item, which has {len(order)}.")
+    return Part(item, tuple(order[place - 1] for place in sorted(places)) or order)
 
 
 def find_target(study: Study, typed: str) -> Id:
@@ -69,12 +93,18 @@ def find_target(study: Study, typed: str) -> Id:
     return record_id(piece.item)
 
 
-def _named(study: Study, typed: str) -> set[Id]:
-    """The stored items that have this id, or else this id in their source, or else an id that starts so."""
-    is_hash = re.fullmatch(f"[0-9a-f]{{{SHORTEST_PREFIX},64}}", folded(typed))
-    by_id = study.pack.ids_starting(Item.kind, folded(typed)) if is_hash else set()
-    if typed in by_id or not typed:
-        return by_id
-    rows = study.pack.rows_where(Listing.kind, [typed], maybe="source_id")
-    listings = (listing for _, listing in study.pack.decoded(rows, Listing))
-    return {listing.item for listing in listings if listing.source_id == typed} or by_id
+def _named(study: Study, names: set[str]) -> dict[str, set[Id]]:
+    """The stored items that have each name as id, or else as id in their source, or whose id starts so."""
+    pack, by_id = study.pack, {typed: set[Id]() for typed in names}
+    for typed in filter(lambda typed: _HASH.fullmatch(folded(typed)), names):
+        by_id[typed] = pack.ids_starting(Item.kind, folded(typed))
+    by_source = {typed: set[Id]() for typed in names if typed and typed not in by_id[typed]}
+    if len(by_source) > 1:
+        listings: Iterable[tuple[Id, Listing]] = pack.read(Listing)
+    else:
+        rows = pack.rows_where(Listing.kind, by_source, maybe="source_id") if by_source else []
+        listings = pack.decoded(rows, Listing)
+    for _, listing in listings:
+        if listing.source_id in by_source:
+            by_source[listing.source_id].add(listing.item)
+    return {typed: by_source.get(typed) or by_id[typed] for typed in names}

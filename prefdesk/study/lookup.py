@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import TypeVar
 
-from prefdesk.errors import InputError
+from prefdesk.errors import InputError, Remedy
 from prefdesk.records.base import Id, Key
 from prefdesk.records.types import folded
 from prefdesk.study.study import Study
@@ -66,7 +66,9 @@ def find_deliveries(study: Study, typed: str) -> list[Id]:
 
 def find_decision(study: Study, typed: str) -> Id:
     found = with_prefix(study.rulings.history, typed)
-    return the_one(found, "decision", typed, sorted(found), "'prefdesk undo PACK' lists them with their ids.")
+    return the_one(
+        found, "decision", typed, sorted(found), Remedy("To list them", command="undo", value="PACK")
+    )
 
 
 def find_delivery(study: Study, typed: str) -> Id:
@@ -74,9 +76,10 @@ def find_delivery(study: Study, typed: str) -> Id:
     return the_one(found, "delivery", typed, [delivery_name(study, id_) for id_ in found], "")
 
 
-def the_one(found: Collection[T], noun: str, typed: str, names: list[str], hint: str) -> T:
+def the_one(found: Collection[T], noun: str, typed: str, names: list[str], hint: str | Remedy) -> T:
     if not found:
-        raise InputError(f"No {noun} is called {typed!r}. {hint}")
+        cause = f"No {noun} is called {typed!r}."
+        raise InputError(cause, hint) if isinstance(hint, Remedy) else InputError(f"{cause} {hint}")
     if len(found) > 1:
         raise InputError(f"{typed!r} could be more than one {noun}: {listed(names)}. Name one of them.")
     return next(iter(found))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from prefdesk.errors import InputError
+from prefdesk.errors import InputError, Remedy
 from prefdesk.files import StrPath
 from prefdesk.records.base import Id
 from prefdesk.records.codec import record_id
@@ -45,8 +45,8 @@ def current_rubric(study: Study) -> Id:
     if len(latest) != 1:
         titles = listed(study.rubrics[id_].title for id_ in latest) or "none"
         raise InputError(
-            f"{study.pack.path} needs one current rubric, and has these: {titles}. "
-            "Choose with 'prefdesk rubric add PACK NAME_OR_FILE'."
+            f"{study.pack.path} needs one current rubric, and has these: {titles}.",
+            Remedy("To choose one", command="rubric", value="add PACK NAME_OR_FILE"),
         )
     return latest[0]
 

@@ -75,7 +75,7 @@ def test_the_vendor_sees_no_item_gold_or_other_vendor(panel_pack, tmp_path, form
             "aspen",
             "maths",
             *others,
-            *(item[:12] for item in study.items),
+            *(item[:12] for item in study.pack.ids("item")),
         ]
     for text in (result.stdout, page.read_text(encoding="utf-8")):
         assert "left-6 (acme)" in text

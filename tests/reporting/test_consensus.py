@@ -1,13 +1,18 @@
 import pytest
 
+from prefdesk.aggregation.consensus import consensus
+from prefdesk.aggregation.needs import for_experts, routing, unsettled
 from prefdesk.records.verdict import Verdict
-from prefdesk.reporting.consensus import consensus
-from prefdesk.reporting.needs import expert_items, routing, unsettled_items
 from prefdesk.stats import METHODS
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_of
 from tests.reporting.studies import AS_LISTED, Row, Vote, adjudicate, both_orders, build, pairs
 
 FAILED = Verdict(abstain="failed")
+
+
+def ids(study, rows):
+    return tables_of(study).items["id"].gather(rows["item"]).to_list()
 
 
 def outcomes(pack, method="model", **options):
@@ -130,16 +135,11 @@ def test_responses_get_their_ratings_checkboxes_and_score(pack, tmp_path):
         pack, pairs(1), [Vote(0, who, -1, round=1, more=more) for who, more in marks.items()], rubric=rubric
     )
     with Study.open(pack) as study:
-        result, (a, b) = consensus(study, "mean"), study.listed_order(item)
-        first, other = result.responses[a], result.responses[b]
-        assert result.rule_breakers == {(item, b)}
-    assert (first.ratings, first.score, first.checked, first.breaks_rule) == (
-        {"help": 3, "pad": 1},
-        5.5,
-        (),
-        False,
-    )
-    assert (other.score, other.checked, other.breaks_rule) == (-1, ("unsafe",), True)
+        result, (a, b) = consensus(study, "mean"), tables_of(study).listed_order(item)
+        columns = "rating:help", "rating:pad", "score", "checkbox:dull", "checkbox:unsafe", "breaks_rule"
+        assert result.responses[columns].row(a) == (3, 1, 5.5, False, False, False)
+        assert result.responses[columns].row(b) == (0, 2, -1, False, True, True)
+        assert result.rule_breakers.to_list() == [b]
 
 
 @pytest.mark.parametrize(("answers", "good"), [("++-", True), ("--", False), ("+-", None)])
@@ -148,8 +148,8 @@ def test_a_single_response_is_good_bad_or_undecided(pack, answers, good):
     [item] = build(pack, [Row("Q?", ["alone"])], votes, rubric="thumbs")
     with Study.open(pack) as study:
         result = consensus(study)
-        assert [(each.good, each.votes) for each in result.responses] == [(good, len(answers))]
-        assert (item in unsettled_items(result)) == (good is None)
+        assert result.responses["good", "votes"].rows() == [(good, len(answers))]
+        assert (item in ids(study, unsettled(result))) == (good is None)
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,10 @@ def test_only_open_items_need_more_votes(pack, rule, wanted):
     items = build(pack, [*pairs(7), Row("Q?", ["same"] * 2)], [*votes, Vote(7, "p0", 1)], gold={5: 1})
     adjudicate(pack, "q6", "a")
     with Study.open(pack) as study:
-        assert unsettled_items(consensus(study), rule=rule) == {items[row]: n for row, n in wanted.items()}
+        needs = unsettled(consensus(study), rule=rule)
+        assert dict(zip(ids(study, needs), needs["more"], strict=True)) == {
+            items[row]: n for row, n in wanted.items()
+        }
 
 
 def test_a_call_for_an_expert_stands_until_a_later_round_answers_it(pack):
@@ -171,7 +174,7 @@ def test_a_call_for_an_expert_stands_until_a_later_round_answers_it(pack):
         pack, pairs(3), [*votes, Vote(1, "chen", 1, round=2), Vote(2, "ana", Verdict(abstain="unclear"))]
     )
     with Study.open(pack) as study:
-        assert expert_items(study) == [items[0]]
+        assert ids(study, for_experts(tables_of(study))) == [items[0]]
 
 
 def test_routing_leaves_open_what_judges_flip_fail_or_differ_on(pack):
@@ -187,4 +190,6 @@ def test_routing_leaves_open_what_judges_flip_fail_or_differ_on(pack):
     ]
     items = build(pack, pairs(7), votes)
     with Study.open(pack) as study:
-        assert routing(consensus(study)) == (sorted(items[:4]), sorted(items[4:6]))
+        routed = routing(consensus(study))
+        assert ids(study, routed.filter(decided=False)) == sorted(items[:4])
+        assert ids(study, routed.filter(decided=True)) == sorted(items[4:6])

@@ -7,7 +7,8 @@ import shutil
 import pytest
 from scipy.stats import spearmanr
 
-from prefdesk.reporting.consensus import consensus
+from prefdesk.aggregation.consensus import consensus
+from prefdesk.records.types import Listing
 from prefdesk.study.study import Study
 from tests.support.commands import run, run_json
 
@@ -105,11 +106,12 @@ def test_the_default_consensus_keeps_up_with_dawid_skene(
     run("import", votes, "--into", pack)
     truth = {row["item"]: int(row["truth"]) for row in table(folder / "truth.csv")}
     with Study.open(pack) as study:
+        listings = {listing.item: listing for listing in study.all(Listing).values()}
 
         def accuracy(method):
             hits = []
             for outcome in consensus(study, method).pairs:
-                [listing] = study.listings_of[outcome.item]
+                listing = listings[outcome.item]
                 right = ("first", "second")[listing.order[truth[listing.source_id]]]
                 hits.append(0.5 if outcome.winner == "undecided" else outcome.winner == right)
             return 100 * sum(hits) / len(hits)

@@ -1,18 +1,23 @@
 import pytest
 
 from prefdesk.pack.carve import carved_records
+from prefdesk.records.types import Judgment
 from prefdesk.records.verdict import to_places
 from prefdesk.study.item_lookup import find_item
 from prefdesk.study.merge import merge_packs
 from prefdesk.study.settings import price_of
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_of
 from tests.support.commands import run, run_json
 from tests.support.records import answer, item_records
 
 
 def counted_by(pack):
     with Study.open(pack) as study:
-        return sorted(study.name_of(entry.annotator) for entry in study.ledger.counted)
+        tables = tables_of(study)
+        return sorted(
+            study.name_of(tables.people[at]) for at in tables.judgments.filter(standing="counted")["person"]
+        )
 
 
 def everything_in(pack):
@@ -67,7 +72,7 @@ def test_a_typed_ranking_lands_on_the_right_responses(project):
     assert "a ranking such as" in run("gold", project, "many", "c>a", status=1).stderr
     with Study.open(project) as study:
         ((item, gold),) = study.rulings.gold.items()
-        assert to_places(gold.verdict.ranks, study.listed_order(item)) == (2, 3, 1, 2)
+        assert to_places(gold.verdict.ranks, tables_of(study).listed_order(item)) == (2, 3, 1, 2)
     assert "c > a = d > b" in run("gold", project).stdout
 
 
@@ -110,14 +115,14 @@ def test_trace_shows_each_vote_in_the_order_listed(judged):
     run("adjudicate", judged, "q1", "a", "--cause", "ambiguity", "--reason", "Both fine.", "--who", "lead")
     trace = run_json("trace", judged, "q1")
     with Study.open(judged) as study:
-        (entry, _) = study.ledger.by_item[trace["item"]]
+        judgment = study.pack.get(trace["judgments"][0]["id"], Judgment)
         texts = [response.text for response in study.content(trace["item"]).responses]
     listed = [messages[0]["content"] for messages in trace["responses"]]
     assert [each["model"] for each in trace["listings"][0]["generators"]] == ["big", "small"]
     assert [each["annotator"] for each in trace["judgments"]] == ["ana", "ben"]
     for vote in trace["judgments"]:
         assert listed["ab".index(vote["answer"][0])] == texts[1]
-        assert listed["ab".index(vote["shown"][0])] == texts[entry.judgment.shown[0]]
+        assert listed["ab".index(vote["shown"][0])] == texts[judgment.shown[0]]
     text = run("trace", judged, trace["item"][:6]).stdout
     assert all(
         fact in text
@@ -203,7 +208,7 @@ def test_gold_from_a_file_marks_known_items_and_brings_new_ones(project, tmp_pat
     result = run_json("gold", project, "--from", tmp_path / "gold.csv", "--reason", "Agreed.")
     assert result == {"offered": 3, "marked": 2, "already_gold": 0, "left_out": {"no answer in the row": 1}}
     with Study.open(project) as study:
-        assert (len(study.items), len(study.ledger.entries)) == (5, 0)
+        assert (len(tables_of(study).items), len(tables_of(study).judgments)) == (5, 0)
         assert {gold.reason for gold in study.rulings.gold.values()} == {"Swapped on purpose.", "Agreed."}
         for item, gold in study.rulings.gold.items():
             assert study.content(item).responses[gold.verdict.strength > 0].text.startswith("good")

@@ -14,14 +14,13 @@ from prefdesk.aggregation.consensus import Consensus
 from prefdesk.aggregation.needs import times_asked
 from prefdesk.aggregation.sources import counted_judgments, counted_votes
 from prefdesk.records.base import Key
-from prefdesk.records.types import Generator, Source, folded
+from prefdesk.records.types import Generator, Source, folded, model_name
 from prefdesk.reporting.sample import ABSTAINED, Sample, share, shares
 from prefdesk.reporting.sections.bias import lean
 from prefdesk.reporting.sections.slices import groups_of
 from prefdesk.stats import Estimate
 from prefdesk.study.settings import settings_of
 from prefdesk.study.tables.core import Tables
-from prefdesk.study.tables.items import model_name
 from prefdesk.study.tables.judgments import ANONYMOUS
 from prefdesk.study.tables.status import USABLE
 
@@ -221,7 +220,7 @@ def routing_section(sample: Sample) -> Routing | None:
 def policy_section(sample: Sample) -> Policy:
     tables, models = sample.tables, settings_of(sample.study).policy
     if not models:
-        unknown = Estimate(reason="no policy is named; name it with 'prefdesk set PACK policy MODEL'")
+        unknown = Estimate(reason="the setting 'policy' names no model")
         return Policy((), unknown, unknown)
     wanted = set(map(folded, models))
     ours = written_by(

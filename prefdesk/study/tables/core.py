@@ -19,10 +19,10 @@ from polars import col
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id, Key
 from prefdesk.records.decisions import Gold, Ruling
-from prefdesk.records.types import Judgment, Listing
+from prefdesk.records.types import Judgment, Listing, model_name
 from prefdesk.records.verdict import Order
 from prefdesk.study.study import Study
-from prefdesk.study.tables.items import Slices, model_name
+from prefdesk.study.tables.items import Slices
 from prefdesk.study.tables.judgments import Answer, JudgmentTables, ranks_of
 from prefdesk.study.tables.source import Source, lookup, row_numbers, rows_about
 from prefdesk.study.tables.status import item_statuses, pair_statuses

@@ -7,7 +7,7 @@ import polars as pl
 from polars import col
 
 from prefdesk.records.base import MAX_RESPONSES
-from prefdesk.records.types import Generator, Listing
+from prefdesk.records.types import Listing
 from prefdesk.records.verdict import IN_ORDER
 from prefdesk.study.tables.source import Source, lookup, numbered, row_numbers
 from prefdesk.study.tables.stored import ID_BYTES, ITEMS, LISTINGS, digits, key_of, keys
@@ -21,11 +21,6 @@ _COMBINATIONS = pl.DataFrame(
     dict.fromkeys(("size", "first", "second"), pl.Int64),
     orient="row",
 )
-
-
-def model_name(generator: Generator) -> str:
-    """Decoding settings do not make another model, but a checkpoint does."""
-    return f"{generator.model} @ {generator.checkpoint}" if generator.checkpoint else generator.model
 
 
 class ItemTables:
@@ -234,16 +229,16 @@ def _origins(stored: pl.DataFrame, cuts: pl.DataFrame) -> pl.DataFrame:
     texts = _responses_of(
         stored.filter(col("stored").is_in(pl.concat([plain["stored"], plain["parent"]]).implode()))
     )
-    there = (
-        texts.group_by("stored", "prompt", "text").agg(pick=col("index").min()).rename({"stored": "parent"})
-    )
+    # Equal texts stand side by side, and the piece's second is matched with the parent's second.
+    texts = texts.with_columns(again=col("index") - col("index").min().over("stored", "text"))
+    there = texts.select("prompt", "text", "again", parent="stored", pick="index")
     matched = (
-        plain.join(texts.select("stored", "size", "prompt", "index", "text"), on="stored")
-        .join(there, on=["parent", "prompt", "text"])
+        plain.join(texts.select("stored", "size", "prompt", "index", "text", "again"), on="stored")
+        .join(there, on=["parent", "prompt", "text", "again"])
         .group_by("stored", "parent")
         .agg(
             picks=col("pick").sort_by("index").cast(pl.String).str.join(),
-            whole=col("pick").n_unique() == col("size").first(),
+            whole=pl.len() == col("size").first(),
         )
         .filter("whole")
     )

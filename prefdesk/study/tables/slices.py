@@ -1,4 +1,4 @@
-"""Items' slices, and choosing items by them as people type them. Every `--where` comes here."""
+"""Items' slices, and choosing items by them as people type them. Every filter by slice comes here."""
 
 from collections.abc import Sequence
 

@@ -93,17 +93,12 @@ def numbered(frame: pl.DataFrame, name: str) -> pl.DataFrame:
 
 
 def rows_about(study: Study, items: Collection[Id]) -> dict[str, list[Row]]:
-    """The items, listings and judgments of some items, and of those that are cut from or overlap them."""
-    pack, family = study.pack, set(items)
-    own = pack.get_many(items, Item).values()
-    for id_, other in pack.decoded(
-        pack.rows_where(Item.kind, {each.prompt for each in own}, always="prompt"), Item
-    ):
-        if any(
-            other.prompt == each.prompt and len({*other.responses} & {*each.responses}) > 1 for each in own
-        ):
-            family.add(id_)
+    """The items, listings and judgments of some items, and of all that share a prompt or a cut with them."""
+    pack, family, prompts = study.pack, set(items), set[Id]()
     while True:
+        if new := {each.prompt for each in pack.get_many(family, Item).values()} - prompts:
+            prompts |= new
+            family |= {id_ for id_, _ in pack.decoded(pack.rows_where(Item.kind, new, always="prompt"), Item)}
         rows = pack.rows_where(Listing.kind, family, always="item", maybe="parent")
         linked = {id_ for _, each in pack.decoded(rows, Listing) for id_ in (each.item, each.parent) if id_}
         if linked <= family:
