@@ -14,7 +14,7 @@ from msgspec import Struct
 from prefdesk.errors import InputError
 from prefdesk.intake.mapping.columns import slice_name
 from prefdesk.intake.sheets import shown_text
-from prefdesk.models.questions import Question, judge_named, latest_judgments, questions_for, with_texts
+from prefdesk.models.questions import Question, earlier_judgments, judge_named, questions_for, with_texts
 from prefdesk.models.rules import Rule, rule_of, rules_in, without_thinking
 from prefdesk.models.store import listed_details
 from prefdesk.options.rounds import Slices
@@ -143,7 +143,7 @@ def check_items(
     form = study.rubrics[current_rubric(study)].form
     annotator = judge_named(f"check-{check.title}", sha256(canonical(check.method)).hexdigest())
     sitting = Sitting("check", annotator.key, points=2, method=check.method)
-    earlier, sitting_id = latest_judgments(tables, annotator.key), record_id(sitting)
+    earlier, sitting_id = earlier_judgments(study, annotator.key), record_id(sitting)
     outcomes, added = Counter[str](), 0
     questions, unit, left_out = questions_for(tables, Form(form.ask), where, among)
     cut_off = {response for response, details in listed_details(study) if details.truncated}

@@ -12,7 +12,7 @@ from prefdesk.errors import InputError
 from prefdesk.models.calls import DEFAULT_LIMITS, Call, Limits, Spent, make_calls
 from prefdesk.models.endpoint import TRUNCATED, Endpoint, EndpointError, Reply, decoding_text, request_body
 from prefdesk.models.judge_prompt import FRAME, INSTRUCTIONS, Case
-from prefdesk.models.questions import Question, judge_named, latest_judgments, questions_for, with_texts
+from prefdesk.models.questions import Question, earlier_judgments, judge_named, questions_for, with_texts
 from prefdesk.options.rounds import Slices
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Record
@@ -121,7 +121,7 @@ class _JudgeRun:
         self._sitting = replace(settings, annotator=self.annotator.key)
         self._sitting_id = record_id(self._sitting)
         self._to_retry = (FAILED, UNPARSABLE) if retry_unparsable else (FAILED,)
-        self._earlier = latest_judgments(tables, self.annotator.key)
+        self._earlier = earlier_judgments(self._study, self.annotator.key)
         self.latest = {key: judgment.verdict for key, (_, judgment) in self._earlier.items()}
         self._held: list[tuple[_Asked, Reply]] = []
 

@@ -9,15 +9,15 @@ from polars import col
 
 from prefdesk.records.base import Id, Key
 from prefdesk.records.codec import short
+from prefdesk.records.latest import latest_judgments
 from prefdesk.records.rubric import Form
 from prefdesk.records.types import Annotator, Judgment, Prompt, Response, annotator_named
 from prefdesk.records.verdict import Order, to_places
 from prefdesk.rounds.questions import Questions, Unit
 from prefdesk.rounds.task_items import ALIKE_WITHOUT_NAMES, TaskItem, task_items
+from prefdesk.study.study import Study
 from prefdesk.study.tables.core import Tables
-from prefdesk.study.tables.judgments import latest
 from prefdesk.study.tables.slices import Where
-from prefdesk.study.tables.stored import digits
 
 Latest = dict[tuple[Id, Order], tuple[Id, Judgment]]
 """A judge's last judgment, with its id, for each item and order shown."""
@@ -63,14 +63,9 @@ def judge_named(title: str, settings: Id) -> Annotator:
     return annotator_named(f"{title}-{short(settings)[:6]}")
 
 
-def latest_judgments(tables: Tables, judge: Key) -> Latest:
-    sittings = [at for at, each in enumerate(tables.study.sittings.values()) if each.annotator == judge]
-    if not sittings:
-        return {}
-    own = tables.judgments.filter(col("sitting").is_in(sittings), col("standing") != "revised")
-    orders = pl.Series("shown", [digits(answer.shown) for answer in tables.answers], pl.String)
-    own = own.filter(col("judgment") == latest(own, "item", "picks", pl.lit(orders).gather(col("answer"))))
-    return {
-        (each.item, each.shown): (id_, each)
-        for id_, each in tables.study.pack.read_rows(own["seq"], Judgment)
-    }
+def earlier_judgments(study: Study, judge: Key) -> Latest:
+    sittings = {id_ for id_, sitting in study.sittings.items() if sitting.annotator == judge}
+    read = study.pack.read_mentioning(Judgment, sittings) if sittings else ()
+    own = {id_: judgment for id_, judgment in read if judgment.sitting in sittings}
+    latest = latest_judgments(own.items(), lambda judgment: (judgment.item, judgment.shown))
+    return {asked: (id_, own[id_]) for asked, id_ in latest.items()}

@@ -42,10 +42,6 @@ def write_blinded_packs(study: Study, paths: Mapping[Id, Path], progress: Progre
                     pack.insert(own)
 
 
-def write_blinded_pack(study: Study, assignment: Id, path: Path) -> None:
-    write_blinded_packs(study, {assignment: path})
-
-
 def _holders(study: Study, assignments: Sequence[Id]) -> dict[bytes, tuple[int, ...]]:
     """Each record that may go out, with the places in `assignments` of the only packs that may hold it."""
     holders: dict[bytes, tuple[int, ...]] = {}

@@ -14,12 +14,12 @@ from prefdesk.options.rounds import Container
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id
 from prefdesk.records.types import Plan, folded
-from prefdesk.rounds.blinded import write_blinded_pack
+from prefdesk.rounds.blinded import write_blinded_packs
 from prefdesk.rounds.history import HERE
 from prefdesk.rounds.people import barred_people
 from prefdesk.rounds.questions import may_be_shown
 from prefdesk.rounds.round import Round
-from prefdesk.rounds.sheets import Sheet, sheet_guideline
+from prefdesk.rounds.sheets import sheet_guideline, write_sheets
 from prefdesk.study.lookup import find_annotator
 from prefdesk.study.study import Study
 from prefdesk.study.tables.core import tables_of
@@ -137,20 +137,22 @@ def _write(
     study: Study, issued: Sequence[Issued], container: Container, naming: ExitStack, progress: Progress
 ) -> None:
     """Write each file beside its place. They move into place when `naming` closes without an error."""
-    partials = [naming.enter_context(written_beside(each.file, overwrite=False)) for each in issued]
-    for done, (each, partial) in enumerate(zip(issued, partials, strict=True)):
-        progress("Writing", done, len(issued))
-        try:
-            if container == "pack":
-                write_blinded_pack(study, each.assignment, partial)
-            elif container == "csv":
-                Sheet(study, each.assignment).write_csv(partial)
-            else:
-                Sheet(study, each.assignment).write_workbook(partial)
-        except PrefdeskError as error:
-            # The user knows the file by the name that it was to have.
-            cause = error.advice.cause.replace(str(partial), str(each.file))
-            raise type(error)(cause, *error.advice.remedies) from error
+    partials = {
+        each.assignment: naming.enter_context(written_beside(each.file, overwrite=False)) for each in issued
+    }
+    try:
+        if container == "pack":
+            write_blinded_packs(study, partials, progress)
+        else:
+            write_sheets(study, partials, container, progress)
+    except PrefdeskError as error:
+        # The user knows a file by the name that it was to have.
+        cause = error.advice.cause
+        for each in issued:
+            cause = cause.replace(str(partials[each.assignment]), str(each.file))
+        if cause == error.advice.cause:
+            raise
+        raise type(error)(cause, *error.advice.remedies) from error
     if issued and container == "csv":
         _write_guideline(study, issued[0], naming)
 

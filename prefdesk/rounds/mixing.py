@@ -6,7 +6,6 @@ from random import Random
 
 from msgspec.structs import replace
 
-from prefdesk.records.verdict import Order, Verdict
 from prefdesk.rounds.sides import Showing
 
 
@@ -15,15 +14,6 @@ def extra_tasks(load: int, percent: float, other_percent: float) -> int:
     if not load or not percent:
         return 0
     return max(1, round(load * percent / (100 - percent - other_percent)))
-
-
-def winner_first(gold: Verdict, listed: Order) -> Order:
-    """Balancing gold against this order makes always choosing one side score no better than chance."""
-    losses = [0] * len(listed)
-    for first, second, strength in gold.pairs(len(listed)):
-        losses[first] += strength > 0
-        losses[second] += strength < 0
-    return tuple(sorted(listed, key=losses.__getitem__))
 
 
 def swapped(showing: Showing) -> Showing:

@@ -3,7 +3,6 @@
 import secrets
 from collections import Counter
 from random import Random
-from typing import NamedTuple
 
 import polars as pl
 from polars import col
@@ -14,11 +13,12 @@ from prefdesk.options.rounds import DEFAULT_GOLD_PERCENT, Request
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id, Key
 from prefdesk.records.types import Annotator
-from prefdesk.records.verdict import Order, Verdict
+from prefdesk.records.verdict import Order
 from prefdesk.rounds.aims import ASSIGNED, ENOUGH_VOTES, Aims, needs, open_to_votes
 from prefdesk.rounds.dealing import Seats, deal
+from prefdesk.rounds.gold import GoldTask, gold_tasks, has_seen_gold
 from prefdesk.rounds.history import HERE, REISSUE, Roster, with_history
-from prefdesk.rounds.mixing import extra_tasks, in_task_order, winner_first
+from prefdesk.rounds.mixing import extra_tasks, in_task_order
 from prefdesk.rounds.people import people_named, unqualified
 from prefdesk.rounds.questions import HELD_BACK, Questions, Tally
 from prefdesk.rounds.round import Load, Round, load_of
@@ -28,7 +28,6 @@ from prefdesk.rounds.task_items import ALIKE_WITHOUT_NAMES, TaskItem, task_items
 from prefdesk.study.rubrics import current_rubric
 from prefdesk.study.study import Study
 from prefdesk.study.tables.core import tables_of
-from prefdesk.study.tables.judgments import ranks_of
 from prefdesk.study.tables.status import USABLE
 from prefdesk.wording import counted, listed
 
@@ -69,15 +68,6 @@ def fresh_seed(given: int | None = None) -> str:
     return secrets.token_hex(16) if given is None else str(given)
 
 
-class _GoldTask(NamedTuple):
-    item: TaskItem
-    best_first: Order
-    lean: int
-    seen: set[Key]
-    is_wanted: bool
-    is_for_experts: bool
-
-
 class _Planner:
     def __init__(self, study: Study, request: Request, progress: Progress) -> None:
         self.study, self.request, self.progress = study, request, progress
@@ -105,10 +95,12 @@ class _Planner:
     def plan(self) -> Round:
         request = self.request
         rows = self._askable()
-        known = rows.filter(~USABLE)
-        if known.is_empty() and (
-            request.aim == "qualification" or (request.gold and request.aim != "sample")
-        ):
+        known = rows.filter(~USABLE).with_columns(
+            seen=has_seen_gold(is_open=request.open),
+            wanted=self.is_in_slices & self.is_named,
+            expert=self.is_for_experts,
+        )
+        if known.is_empty() and (request.gold or request.aim == "qualification"):
             raise InputError(
                 f"The pack has no gold under the rubric {self.study.rubrics[self.rubric].title}.",
                 Remedy("To mark some", command="gold"),
@@ -120,17 +112,9 @@ class _Planner:
         if not items:
             raise NothingToIssueError(by_item, by_question)
         self.progress("Dealing", 0, 0)
-        gold = self._gold_tasks(known)
+        gold = list(gold_tasks(self.roster, known))
         loads = self._loads(chosen, items, gold)
-        if idle := [load.name for load in loads if not load.tasks]:
-            self.notes.append(f"There is nothing in this round for {listed(idle)}.")
-        if copies := chosen["item"].filter([item.is_nameless for item in items]).n_unique():
-            self.notes.append(
-                f"Copied without a name or tool-call id that tells the model: {counted(copies, 'item')}."
-            )
-        if request.aim != "qualification":
-            busy = [person for person, load in zip(self.people, loads, strict=True) if load.tasks]
-            self.notes += unqualified(self.tables, busy)
+        self._note(loads, chosen["item"].filter([item.is_nameless for item in items]).n_unique())
         as_gold = {load.tasks[at].item for load in loads for at in load.purposes.get("gold", ())}
         items += [each.item for each in gold if each.item.id in as_gold]
         return Round(
@@ -148,6 +132,17 @@ class _Planner:
             pass_percent=round(request.pass_percent) if request.aim == "qualification" else 0,
             derived=[record for item in items for record in item.records],
         )
+
+    def _note(self, loads: list[Load], copies: int) -> None:
+        if idle := [load.name for load in loads if not load.tasks]:
+            self.notes.append(f"There is nothing in this round for {listed(idle)}.")
+        if copies:
+            self.notes.append(
+                f"Copied without a name or tool-call id that tells the model: {counted(copies, 'item')}."
+            )
+        if self.request.aim != "qualification":
+            busy = [person for person, load in zip(self.people, loads, strict=True) if load.tasks]
+            self.notes += unqualified(self.tables, busy)
 
     def _askable(self) -> pl.DataFrame:
         """The ordinary questions and the gold that holds under this rubric, with their history."""
@@ -182,14 +177,8 @@ class _Planner:
     def _qualification(self, rows: pl.DataFrame) -> pl.DataFrame:
         rows = self.questions.leave_out(rows, {"not gold": USABLE})
         rows = self._wanted(rows[self.rng.sample(range(len(rows)), len(rows))], ~USABLE)
-        seen = self._has_seen_gold()
+        seen = has_seen_gold(is_open=self.request.open)
         return needs(rows, len(self.people), seen.list.len(), "qualification", seen)
-
-    def _has_seen_gold(self) -> pl.Expr:
-        """Anyone may take an open assignment, so it gets only gold that no one has seen."""
-        if not self.request.open:
-            return col("seen")
-        return col("seen").list.head(1).list.eval(pl.element() * 0 + self.roster.numbers([""])[0])
 
     def _choose(self, wanted: pl.DataFrame) -> tuple[pl.DataFrame, list[TaskItem]]:
         """The needs that someone can meet, up to the limit, and the item that their tasks will name."""
@@ -207,7 +196,10 @@ class _Planner:
         items: list[TaskItem] = []
         alike: list[int] = []
         for at, item in enumerate(task_items(self.tables, rows)):
-            items.append(item) if item else alike.append(at)
+            if item is None:
+                alike.append(at)
+            else:
+                items.append(item)
             if len(items) == self.request.limit:
                 break
         place = pl.int_range(pl.len())
@@ -220,32 +212,7 @@ class _Planner:
             )
         return rows, items
 
-    def _gold_tasks(self, known: pl.DataFrame) -> list[_GoldTask]:
-        facts = known.with_columns(
-            seen=self._has_seen_gold(), wanted=self.is_in_slices & self.is_named, expert=self.is_for_experts
-        ).select("item", "pair", "lean", "seen", "wanted", "expert")
-        strengths, tasks = self.tables.pairs["gold"], []
-        verdicts = {(item, len(answer.responses)): answer.verdict for item, answer, _ in self.tables.gold}
-        for asked, (item, pair, lean, seen, *where) in zip(
-            task_items(self.tables, known), facts.iter_rows(), strict=True
-        ):
-            if asked:
-                size = len(asked.picks)
-                verdict = (
-                    verdicts[item, size]
-                    if size > 2
-                    else Verdict(strength=strengths[pair])
-                    if size == 2
-                    else Verdict()
-                )
-                best_first = winner_first(verdict.placed(ranks_of(asked.picks)), asked.listed)
-                lean = lean if best_first == asked.listed else -lean
-                tasks.append(
-                    _GoldTask(asked, best_first, lean, {self.roster.keys[each] for each in seen}, *where)
-                )
-        return tasks
-
-    def _loads(self, chosen: pl.DataFrame, items: list[TaskItem], gold: list[_GoldTask]) -> list[Load]:
+    def _loads(self, chosen: pl.DataFrame, items: list[TaskItem], gold: list[GoldTask]) -> list[Load]:
         request = self.request
         dealt = self._deal(chosen, items, {each.item.id: each.best_first for each in gold})
         gold_percent = DEFAULT_GOLD_PERCENT * bool(gold) if request.gold is None else request.gold
@@ -286,7 +253,7 @@ class _Planner:
                     dealt[person].append(Showing(person, item.id, frame, purpose))
         return dealt
 
-    def _gold_for(self, person: Key, count: int, gold: list[_GoldTask]) -> list[Showing]:
+    def _gold_for(self, person: Key, count: int, gold: list[GoldTask]) -> list[Showing]:
         if not count:
             return []
         is_expert = person in self.experts

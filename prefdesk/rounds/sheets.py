@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +13,8 @@ from polars import col
 from prefdesk.errors import InputError
 from prefdesk.intake.sheets import MAX_CELL_CHARACTERS, RESPONSE_COLUMNS, shown_text, verdict_words
 from prefdesk.judging.guideline import RECORDED, guideline_text
+from prefdesk.options.rounds import Container
+from prefdesk.progress import Progress
 from prefdesk.records.base import Id
 from prefdesk.records.codec import short
 from prefdesk.records.rubric import Form, Rubric
@@ -71,7 +73,15 @@ def sheet_guideline(rubric: Rubric) -> str:
     return "\n".join(["# Filling in the sheet", "", *(f"- {step}" for step in steps), "", rubric_text, ""])
 
 
-class Sheet:
+def write_sheets(study: Study, paths: Mapping[Id, Path], container: Container, progress: Progress) -> None:
+    for done, (assignment, path) in enumerate(paths.items()):
+        progress("Writing", done, len(paths))
+        sheet = _Sheet(study, assignment)
+        write = sheet.write_csv if container == "csv" else sheet.write_workbook
+        write(path)
+
+
+class _Sheet:
     """One row per task: its key, its texts in the order shown, and empty cells for the answer."""
 
     def __init__(self, study: Study, assignment: Id) -> None:

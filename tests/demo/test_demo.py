@@ -53,6 +53,7 @@ def test_the_demo_reports_exports_and_says_what_it_is(tmp_path, monkeypatch, ope
     run("verify", "prefdesk-demo/demo.prefpack")
     with Study.open("prefdesk-demo/demo.prefpack") as study:
         assert all(study.name_of(person).startswith("simulated-") for person in study.people)
+        assert {sitting.method for sitting in study.sittings.values()} == {"simulated"}
         assert set(tables_of(study).judgments["purpose"]) == {"first", "gold", "repeat", "escalation"}
 
 

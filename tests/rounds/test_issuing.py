@@ -67,13 +67,13 @@ def test_a_file_in_the_way_stops_the_whole_round(project, tmp_path):
 
 
 def test_cancelling_leaves_no_file_and_no_round(project, tmp_path):
-    def cancel_at_the_second(stage, done, total):
-        if done:
+    def cancel_while_writing(stage, done, total):
+        if stage == "Writing":
             raise CancelledError
 
     before, plan = digest(project), planned(project)
     with Study.open(project, write=True) as study, pytest.raises(CancelledError):
-        issue_round(study, plan, tmp_path / "out", cancel_at_the_second)
+        issue_round(study, plan, tmp_path / "out", cancel_while_writing)
     assert (digest(project), files_in(tmp_path / "out")) == (before, [])
 
 

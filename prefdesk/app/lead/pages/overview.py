@@ -47,7 +47,10 @@ class Standing(NamedTuple):
 def _agreement(bench: Bench) -> tuple[Figure, list[Workload]]:
     """These need no consensus, and so no text, and come first."""
     alpha = bench.keep(agreement_section, lambda: agreement_section(bench.sample)).alpha
-    meaning, least = "1 is perfect, 0 is guessing.", settings_of(bench.study).min_alpha
+    meaning, least = (
+        "Inter-annotator agreement: 1 is perfect, 0 is chance.",
+        settings_of(bench.study).min_alpha,
+    )
     return Figure("Agreement (α)", alpha, "pair", meaning, decimal, least), workloads(bench.sample.tables)
 
 
@@ -105,11 +108,19 @@ class OverviewPage(Page):
 
     def _show_counts(self, counts: Counts) -> None:
         self.counts = counts
-        what = prose("Each is a prompt with its responses.", "caption")
+        others = counts.items - counts.usable
+        what = prose(
+            f"Not counting {others:,} gold or set aside."
+            if others
+            else "Each is a prompt with its responses.",
+            "caption",
+        )
         named = f"From {counted(counts.annotators, 'named annotator')}." if counts.annotators else ""
         whose = prose(named or "Each is one answer to one item.", "caption")
         annotators = partial(self.lead.go, "quality", "annotators")
-        self._tiles.put(0, Tile("Items", f"{counts.items:,}", "", what, opens=partial(self._items, "all")))
+        self._tiles.put(
+            0, Tile("Usable items", f"{counts.usable:,}", "", what, opens=partial(self._items, "usable"))
+        )
         self._tiles.put(1, Tile("Judgments", f"{counts.judgments:,}", "", whose, opens=annotators))
 
     def _show_agreement(self, agreement: Figure, loads: list[Workload]) -> None:

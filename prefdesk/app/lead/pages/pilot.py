@@ -51,7 +51,7 @@ class PilotPage(Page):
             divider(),
             label("A second pass", "heading"),
             prose(
-                "Judge the same items on another day, with sides swapped, to see how steady you are.",
+                "Judge the same items on another day, with sides swapped, to measure your self-consistency.",
                 "muted",
             ),
             row(None, button("Start a second pass", self._second_pass)),
