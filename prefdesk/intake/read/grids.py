@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, suppress
 from itertools import islice
 from typing import IO, Any
 
-from prefdesk.errors import InputError
+from prefdesk.errors import InputError, Remedy
 from prefdesk.intake.mapping.columns import bare
 from prefdesk.intake.mapping.layouts import known_names
 from prefdesk.intake.parse.problems import RowError
@@ -75,11 +75,11 @@ def workbook(data: bytes, name: str, options: ImportOptions) -> tuple[str, Calla
         [title for title in sheets if folded(title) == folded(options.sheet)] if options.sheet else tables
     )
     if len(chosen) != 1:
-        trouble = "has several sheets that could be meant" if chosen else "has no such sheet"
+        trouble = "has several sheets that could be meant" if chosen else "has no such sheet, only"
         names = listed(map(repr, chosen or sheets))
-        raise InputError(
-            f"{name} {trouble}. Name one with --sheet: {names}." if sheets else f"{name} is empty."
-        )
+        if not sheets:
+            raise InputError(f"{name} is empty.")
+        raise InputError(f"{name} {trouble}: {names}.", Remedy("To choose one", "--sheet", value="NAME"))
     (title,) = chosen
     grid = sheets[title]
     return title if tables != chosen else "", lambda: _rows(grid, headers[title][1], name), len(grid)

@@ -11,10 +11,9 @@ from huggingface_hub import HfApi
 from huggingface_hub.errors import HfHubHTTPError
 from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
-from prefdesk.errors import InputError
+from prefdesk.errors import InputError, Remedy
 from prefdesk.intake.read.grids import Rows
-from prefdesk.intake.read.sources import DATA_SUFFIX
-from prefdesk.intake.read.tables import Table, open_table
+from prefdesk.intake.read.tables import DATA_SUFFIX, Table, open_table
 from prefdesk.options.imports import ImportOptions
 from prefdesk.progress import Progress
 from prefdesk.wording import listed
@@ -55,10 +54,13 @@ def _one_split(name: str, files: Sequence[str], inner: str, split: str) -> list[
             splits.setdefault(_SHARD.sub("", DATA_SUFFIX.sub("", file)), []).append(file)
     chosen = [each for each in splits if f"/{split}/" in f"/{each}/" or not split]
     if not splits:
-        raise InputError(f"{name} has no JSON, CSV or Parquet files{f' under {inner}' if inner else ''}.")
+        raise InputError(
+            f"{name} has no JSON, CSV, Parquet or Arrow files{f' under {inner}' if inner else ''}."
+        )
     if len(chosen) != 1:
-        trouble = "has several splits" if chosen else f"has no split {split!r}"
-        raise InputError(f"{name} {trouble}. Name one with --split: {listed(chosen or splits, 30)}.")
+        trouble = "has several splits" if chosen else f"has no split {split!r}, only"
+        remedy = Remedy("To choose one", "--split", value="NAME")
+        raise InputError(f"{name} {trouble}: {listed(chosen or splits, 30)}.", remedy)
     shards = splits[chosen[0]]
     # One split may be there in two containers.
     return [file for file in shards if Path(file).suffix == Path(shards[0]).suffix]
