@@ -6,7 +6,7 @@ from heapq import nsmallest
 from msgspec import Struct
 from msgspec.structs import replace
 
-from prefdesk.errors import InputError
+from prefdesk.errors import InputError, Remedy
 from prefdesk.records.base import Id
 from prefdesk.records.codec import record_id
 from prefdesk.records.parts import PART_SIZE, in_parts
@@ -19,7 +19,7 @@ from prefdesk.records.types import (
 )
 from prefdesk.study.lookup import delivery_name
 from prefdesk.study.study import Study
-from prefdesk.wording import listed
+from prefdesk.wording import listed, shell_line
 
 FEWEST_REPEATS = 5
 
@@ -62,8 +62,9 @@ class CorrectionError(InputError):
         lines = "".join(f"  {change}\n" for change in changes)
         super().__init__(
             f"{file} changes votes that came earlier. It would make these changes:\n{lines}"
-            "If it is the corrected whole, add --replace: the old votes stay in the history only. "
-            "If these are further votes, add --keep-both."
+            "Replaced votes stay in the history, and no longer count.",
+            Remedy("If these are further votes", "--keep-both"),
+            Remedy("If it is the corrected whole", "--replace"),
         )
         self.changes = changes
 
@@ -110,6 +111,24 @@ def changes_of(study: Study, delivery: Delivery, brought: DeliveredRows) -> list
     return changes
 
 
+def items_lacking(study: Study, delivery: Delivery, brought: DeliveredRows) -> list[Change]:
+    """The sender's standing deliveries without votes that share some items with this one, and have others."""
+    ours, changes = set(brought.listings), []
+    for id_, other in _standing_tables(study):
+        theirs = (
+            list(study.deliveries.brought(id_))
+            if same_sender(other, delivery) and other.file != delivery.file
+            else []
+        )
+        listings = {listing for _, listing, _ in theirs}
+        if listings & ours and listings - ours and not any(judgment for _, _, judgment in theirs):
+            rows = zip(brought.rows, brought.listings, strict=True)
+            added = sorted({row for row, listing in rows if listing not in listings})
+            withdrawn = sorted({row for row, listing, _ in theirs if listing not in ours})
+            changes.append(Change(id_, delivery_name(study, id_), added, [], withdrawn, not added, False))
+    return changes
+
+
 def refuse_another_vendors(study: Study, file: str, delivery: Delivery, brought: DeliveredRows) -> None:
     """Under a second vendor's name, the same people and votes would count twice."""
     ours = set(brought.judgments) - {""}
@@ -125,13 +144,16 @@ def refuse_another_vendors(study: Study, file: str, delivery: Delivery, brought:
         )
         sample = nsmallest(_SAMPLE, smaller)
         repeats = len(larger.intersection(_under_vendor(study, sample, vendor.vendor)))
-        # Two vendors' workers may share numbers and mostly agree; a forgotten --vendor is likelier than that.
+        # Two vendors' workers may share numbers and mostly agree; a forgotten vendor is likelier than that.
         share = 0.98 if other.vendor and delivery.vendor else 0.5
         if (other.file == delivery.file and repeats) or repeats >= max(FEWEST_REPEATS, share * len(sample)):
-            how = f"with --vendor {other.vendor!r}" if other.vendor else "with no --vendor"
+            how = f"from the vendor {other.vendor!r}" if other.vendor else "with no vendor"
+            same = Remedy("To import it as theirs too", "--vendor", value=shell_line(other.vendor))
             raise InputError(
-                f"{file} repeats the votes of the delivery {delivery_name(study, id_)}, which came in {how}. "
-                f"Bring it in {how} too, or add --keep-both if these are other people."
+                f"{file} repeats the votes of the delivery {delivery_name(study, id_)}, which came {how}."
+                + " Import it with no vendor too." * (not other.vendor),
+                *[same] * bool(other.vendor),
+                Remedy("If these are other people", "--keep-both"),
             )
 
 

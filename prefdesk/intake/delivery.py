@@ -7,11 +7,13 @@ from operator import itemgetter
 
 from msgspec.structs import replace
 
+from prefdesk.errors import Advice, Remedy
 from prefdesk.intake.corrections import (
     Change,
     CorrectionError,
     DeliveredRows,
     changes_of,
+    items_lacking,
     refuse_another_vendors,
     same_sender,
 )
@@ -21,6 +23,7 @@ from prefdesk.intake.parse.comparisons import Subject
 from prefdesk.intake.parse.rows import TableReading
 from prefdesk.intake.parse.votes import RowVote
 from prefdesk.intake.previews import ITEMS_PREVIEWED, comparison_in, item_preview
+from prefdesk.intake.read.tables import NAME_ENCODING
 from prefdesk.records.base import Id
 from prefdesk.records.codec import Encoded, decoder, encode
 from prefdesk.records.decisions import Replacement
@@ -35,7 +38,6 @@ from prefdesk.records.types import (
     annotator_named,
     folded,
 )
-from prefdesk.records.verdict import to_item_order
 from prefdesk.study.deciding import decide
 from prefdesk.study.lookup import delivery_name
 from prefdesk.study.study import Study
@@ -137,10 +139,9 @@ class DeliveryWriter:
         study, options, file = self._study, self.reading.options, self.reading.table.name
         replacing = options.replace or options.withdraw_missing
         if (successor := study.deliveries.replaced.get(id_)) is not None:
-            way_back = " To take that back, use 'prefdesk undo'." * replacing
-            self.notes.append(
-                f"It was replaced by {delivery_name(study, successor)}, and stays so.{way_back}"
-            )
+            way_back = [Remedy("To take that back", command="undo")] * replacing
+            cause = f"It was replaced by {delivery_name(study, successor)}, and stays so."
+            self.notes.append(Advice(cause, *way_back) if way_back else cause)
             return []
         if options.keep_both or not (is_new or replacing):
             return []
@@ -154,6 +155,8 @@ class DeliveryWriter:
         # An older file of a cumulative series lacks the later rows, and must not withdraw them.
         older = [each for each in changes if each.is_subset and (not is_new or each.delivery in alongside)]
         made = [each for each in changes if options.withdraw_missing or (replacing and each not in older)]
+        if options.withdraw_missing and self.reading.mapping.kind == "items":
+            made += items_lacking(study, delivery, brought)
         decide(study, [Replacement(target=each.delivery, by=id_) for each in made])
         self.notes += [_still_counting(each) for each in changes if each.withdrawn and each not in made]
         return made
@@ -175,9 +178,7 @@ class DeliveryWriter:
     def _notes(self) -> list[str]:
         reading, notes = self.reading, list(self.notes)
         if reading.table.encoding.lower() not in ("", "utf-8"):
-            notes.append(
-                f"It was read as {reading.table.encoding}. If letters look wrong, name its --encoding."
-            )
+            notes.append(Advice(f"It was read as {reading.table.encoding}.", NAME_ENCODING))
         if reading.mapping.remembered:
             notes.append(f"The mapping is that of {self._vendor}'s earlier deliveries.")
         if self._unlabelled:
@@ -196,7 +197,8 @@ def _vendor_as_known(study: Study, typed: str) -> str:
 
 def _still_counting(change: Change) -> str:
     rows = counted(len(change.withdrawn), "row")
-    return f"It lacks {rows} of {change.name}, whose votes count until you add --withdraw-missing."
+    cause = f"It lacks {rows} of {change.name}, whose votes still count."
+    return Advice(cause, Remedy("To withdraw them", "--withdraw-missing"))
 
 
 class _RecordWriter:
@@ -233,7 +235,7 @@ class _RecordWriter:
         if subject.item not in self.items:
             self.items.add(subject.item)
             self._waiting += subject.texts
-            if not subject.texts:
+            if subject.is_part or not subject.texts:
                 self.known.add(subject.item)
         place = _NO_LISTING if subject.listing is None else self._place(subject.listing, subject.generators)
         if subject.assignment not in self.brought:
@@ -290,22 +292,21 @@ class _RecordWriter:
         return replace(listing, slices=tuple(pair for pair in listing.slices if pair[0] not in self.per_vote))
 
     def _judgment(self, subject: Subject, vote: RowVote) -> Id:
-        order = subject.order
         key = (vote.by, vote.who, vote.points, subject.assignment)
         judgment = Judgment(
             self._sittings.get(key)
             or self._sittings.setdefault(key, self._sitting(vote, subject.assignment)),
             subject.item,
-            vote.verdict.stored(order),
-            vote.shown and tuple([order[place] for place in vote.shown]),
+            vote.verdict,
+            vote.shown,
             subject.task,
-            checked=vote.checked and to_item_order(vote.checked, order),
-            ratings=vote.ratings and to_item_order(vote.ratings, order),
+            checked=vote.checked,
+            ratings=vote.ratings,
             confidence=vote.confidence,
-            note=vote.rationale and self._note(subject.item, vote),
+            note=(vote.rationale or vote.output) and self._note(subject.item, vote),
             time=vote.time,
             active_ms=vote.active_ms,
-        )
+        ).stored(subject.order)
         encoded = encode(judgment)
         if encoded.id in self.judgments:
             self.judgments[encoded.id] += 1
@@ -316,7 +317,7 @@ class _RecordWriter:
 
     def _note(self, item: Id, vote: RowVote) -> Id:
         salt = sha256(f"{item}\n{annotator_named(vote.who).key}\n{vote.rationale}".encode()).hexdigest()[:32]
-        self._waiting.append(encode(Note(salt, vote.rationale)))
+        self._waiting.append(encode(Note(salt, vote.rationale, output=vote.output)))
         return self._waiting[-1].id
 
     def _sitting(self, vote: RowVote, assignment_id: Id) -> Id:

@@ -6,14 +6,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from prefdesk.errors import InputError
-from prefdesk.files import StrPath
 from prefdesk.intake.mapping.columns import bare
 from prefdesk.intake.mapping.guesses import GOLD_COLUMNS, LABEL_FIELDS
 from prefdesk.intake.parse.comparisons import Subject
-from prefdesk.intake.parse.problems import Problem, RowError
+from prefdesk.intake.parse.problems import Problem, RowError, name_column
 from prefdesk.intake.parse.rows import TableReading, row_reader
 from prefdesk.intake.parse.votes import RowVote
-from prefdesk.intake.read.sources import table_of
+from prefdesk.intake.read.sources import Importable, table_of
 from prefdesk.options.imports import ImportOptions
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id, Record
@@ -23,7 +22,7 @@ from prefdesk.study.gold import GoldMarked, mark_gold
 from prefdesk.study.study import Study
 
 
-class Answer(Struct, frozen=True):
+class GoldAnswer(Struct, frozen=True):
     """The verdict is in the item's order, on a scale of `points`."""
 
     row: int
@@ -33,10 +32,10 @@ class Answer(Struct, frozen=True):
     reason: str
 
 
-class Answers(Struct, frozen=True):
+class GoldAnswers(Struct, frozen=True):
     """One answer per item. Add `records` to the pack first: they are the items that it lacks."""
 
-    answers: Sequence[Answer]
+    answers: Sequence[GoldAnswer]
     records: Sequence[Record | Encoded]
     new_items: int
     unanswered: int
@@ -45,14 +44,14 @@ class Answers(Struct, frozen=True):
 
 def gold_from_file(
     study: Study,
-    file: StrPath,
+    file: Importable,
     options: ImportOptions | None = None,
     *,
     reason: str = "",
     who: str = "",
     progress: Progress = silent,
 ) -> GoldMarked:
-    """Mark each answer in a file of any layout as gold. Items that the pack lacks come in with it."""
+    """Mark each answer in a file or a frame as gold. Items that the pack lacks come in with it."""
     with study.change():
         read = read_answers(study, file, options, progress)
         study.add(read.records)
@@ -65,8 +64,8 @@ def gold_from_file(
 
 
 def read_answers(
-    study: Study, source: StrPath, options: ImportOptions | None = None, progress: Progress = silent
-) -> Answers:
+    study: Study, source: Importable, options: ImportOptions | None = None, progress: Progress = silent
+) -> GoldAnswers:
     """The known answers in a file of any layout: its references, or else the labels that agree."""
     options = options or ImportOptions()
     table = table_of(source, options, progress)
@@ -76,8 +75,8 @@ def read_answers(
         options = replace(options, maps=(*options.maps, ("reference", named[0]), ("choice", "")))
     reading = TableReading(table, options)
     if reading.mapping.kind in ("generations", "prompts"):
-        raise InputError(f"{table.name} holds no answers. Name their column with --map choice=COLUMN.")
-    answers: dict[Id, Answer] = {}
+        raise InputError(f"{table.name} holds no answers.", name_column("choice", "To name their column"))
+    answers: dict[Id, GoldAnswer] = {}
     brought: dict[Id, Subject] = {}
     disputed: set[Id] = set()
     unanswered = 0
@@ -98,11 +97,13 @@ def read_answers(
     reading.require_good(has_votes=bool(answers))
     agreed = [subject for subject in brought.values() if subject.item not in disputed]
     if not agreed:
-        raise InputError(f"{table.name} holds no answers. Name their column with --map choice=COLUMN.")
+        raise InputError(f"{table.name} holds no answers.", name_column("choice", "To name their column"))
     held = study.pack.holds(subject.item for subject in agreed)
     new = [subject for subject in agreed if subject.item not in held]
     records = [each for one in new for each in (*one.texts, *one.generators, one.listing) if each is not None]
-    return Answers([answers[each.item] for each in agreed], records, len(new), unanswered, reading.problems)
+    return GoldAnswers(
+        [answers[each.item] for each in agreed], records, len(new), unanswered, reading.problems
+    )
 
 
 def _most_trusted(votes: Sequence[RowVote]) -> list[RowVote]:
@@ -112,5 +113,5 @@ def _most_trusted(votes: Sequence[RowVote]) -> list[RowVote]:
     return next(filter(None, kinds), [])
 
 
-def _answer(row: int, subject: Subject, vote: RowVote) -> Answer:
-    return Answer(row, subject.item, vote.verdict.stored(subject.order), vote.points, vote.rationale)
+def _answer(row: int, subject: Subject, vote: RowVote) -> GoldAnswer:
+    return GoldAnswer(row, subject.item, vote.verdict.stored(subject.order), vote.points, vote.rationale)

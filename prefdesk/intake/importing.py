@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from msgspec.structs import replace
 
 from prefdesk.errors import InputError
-from prefdesk.files import StrPath, written_beside
+from prefdesk.files import written_beside
 from prefdesk.intake.delivery import DeliveryWriter
 from prefdesk.intake.mapping.saved_mapping import saved_mappings
 from prefdesk.intake.outcomes import ImportedTable, Intake
@@ -17,15 +17,15 @@ from prefdesk.intake.parse.generations import (
     grouped,
     read_generations,
 )
-from prefdesk.intake.parse.problems import BadRowsError, RowError
+from prefdesk.intake.parse.problems import BadRowsError, RowError, message_of
 from prefdesk.intake.parse.rows import LateColumnError, TableReading, row_reader
 from prefdesk.intake.parse.votes import RowVote
 from prefdesk.intake.read.cells import text_of
-from prefdesk.intake.read.sources import is_pack, table_of
+from prefdesk.intake.read.sources import Importable, each_source, is_pack, is_path, table_of
 from prefdesk.options.imports import ImportOptions
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id
-from prefdesk.records.types import Item
+from prefdesk.records.types import Item, Listing, annotator_named
 from prefdesk.study.merge import merge_packs
 from prefdesk.study.rubrics import add_rubric, load_rubric
 from prefdesk.study.settings import describe_delivery
@@ -45,28 +45,31 @@ class _NothingStaysError(Exception):
 
 def take_in(
     study: Study,
-    sources: Sequence[StrPath],
+    sources: Importable | Sequence[Importable],
     options: ImportOptions | None = None,
     *,
     each_alone: bool = False,
     progress: Progress = silent,
 ) -> Intake:
-    """Add tables and packs in one transaction.
+    """Add one file, frame or pack, or a list of them, in one transaction.
 
     A refused file raises and nothing enters. With `each_alone` the others enter, and its outcome says why.
     """
     options = options or ImportOptions()
-    _check(options, sources)
+    sources = each_source(sources)
+    _check(study, options, sources)
     created = not study.pack.horizon
     packs = [source for source in sources if is_pack(source)]
-    others = [source for source in sources if source not in packs]
+    others = [source for source in sources if not is_pack(source)]
     adopting = {"adopt": options.adopt, "with_decisions": options.with_decisions}
     # Where packs are all that changes, they are checked before the write lock is taken.
     only_packs = each_alone and not others and options == ImportOptions(adopt=options.adopt)
     with suppress(_NothingStaysError), nullcontext() if only_packs else study.attempt():
         merged = merge_packs(study, packs, **adopting, progress=progress)
         if not each_alone and (refusals := [each.refused for each in merged if each.refused]):
-            raise InputError("\n".join(refusals))
+            advice = [InputError(each).advice for each in refusals]
+            remedies = dict.fromkeys(remedy for each in advice for remedy in each.remedies)
+            raise InputError("\n".join(each.cause for each in advice), *remedies)
         tables = _TableImports(study, others, options, each_alone, progress)
         intake = Intake(merged, tables.take(), created and bool(study.pack.horizon))
         if len(intake.refused) == len(sources):
@@ -74,7 +77,7 @@ def take_in(
         if study.pack.horizon:
             _describe(study, intake, options)
             intake = _with_rubric(study, intake, options.rubric)
-        if intake.created and not others and not study.listings:
+        if intake.created and not others and not study.pack.ids(Listing.kind):
             intake = replace(intake, notes=[*intake.notes, NO_SOURCES])
         if others:
             keep_withdrawn_out(study)
@@ -84,13 +87,24 @@ def take_in(
     return intake
 
 
-def _check(options: ImportOptions, sources: Sequence[StrPath]) -> None:
-    if (options.replace or options.withdraw_missing) and options.keep_both:
-        raise InputError("--replace and --keep-both are opposite answers. Give one.")
+def _check(study: Study, options: ImportOptions, sources: Sequence[Importable]) -> None:
+    if options.judge:
+        _check_judge(study, options, sources)
     if options.rubric:
         load_rubric(options.rubric)
     if len(sources) > 1 and (options.name or options.price is not None):
         raise InputError("A name or a price belongs to one delivery. Bring that file in by itself.")
+
+
+def _check_judge(study: Study, options: ImportOptions, sources: Sequence[Importable]) -> None:
+    if not options.judge.strip():
+        raise InputError("The judge needs a name.")
+    if options.annotator or options.by not in (None, "model"):
+        raise InputError("The rows are either a judge's or an annotator's. Name only one of the two.")
+    if any(map(is_pack, sources)):
+        raise InputError("A pack says itself who judged. Import the judge's rows by themselves.")
+    if study.rulings.person(annotator_named(options.judge, options.vendor).key) in study.people:
+        raise InputError(f"{options.judge!r} is an annotator in this study. Give the judge another name.")
 
 
 def _describe(study: Study, intake: Intake, options: ImportOptions) -> None:
@@ -123,21 +137,23 @@ class _TableImports:
     def __init__(
         self,
         study: Study,
-        sources: Sequence[StrPath],
+        sources: Sequence[Importable],
         options: ImportOptions,
         each_alone: bool,
         progress: Progress,
     ) -> None:
-        self._study, self._kinds_of_voter, self._options = study, sources, options
+        self._study, self._sources, self._options = study, sources, options
         self._each_alone, self._progress = each_alone, progress
         self._readings: dict[int, TableReading] = {}
         self._outcomes: dict[int, ImportedTable] = {}
         self._generations: list[Generation] = []
 
     def take(self) -> list[ImportedTable]:
-        for place, source in enumerate(self._kinds_of_voter):
+        for place, source in enumerate(self._sources):
             with self._refusable([place]):
-                table = table_of(source, self._options, self._progress)
+                table = table_of(
+                    source, self._options, self._progress, (place + 1) * (len(self._sources) > 1)
+                )
                 self._readings[place] = TableReading(
                     table, self._options, saved_mappings(self._study, self._options.vendor)
                 )
@@ -206,9 +222,10 @@ class _TableImports:
                 raise
             problems = refusal.problems if isinstance(refusal, BadRowsError) else ()
             for place in places:
-                self._outcomes[place] = ImportedTable(
-                    str(self._kinds_of_voter[place]), str(refusal), problems=problems
-                )
+                source = self._sources[place]
+                name = str(source) if is_path(source) else f"{type(source).__name__} {place + 1}"
+                why = message_of(refusal) if isinstance(refusal, InputError) else str(refusal)
+                self._outcomes[place] = ImportedTable(name, why, problems=problems)
 
 
 def _deliver_rows(

@@ -8,23 +8,22 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from prefdesk.errors import InputError
-from prefdesk.files import StrPath
 from prefdesk.intake.mapping.columns import EACH
 from prefdesk.intake.mapping.fields import ColumnMapping
 from prefdesk.intake.mapping.guesses import LABEL_FIELDS
 from prefdesk.intake.mapping.saved_mapping import saved_mappings
 from prefdesk.intake.parse.comparisons import Comparison, ComparisonReader, Subject
 from prefdesk.intake.parse.labels import label_text
-from prefdesk.intake.parse.problems import Problem, RowError
+from prefdesk.intake.parse.problems import Problem, RowError, message_of
 from prefdesk.intake.parse.rows import TableReading, row_reader
 from prefdesk.intake.parse.votes import RowVote
 from prefdesk.intake.read.cells import Row
-from prefdesk.intake.read.sources import table_of
+from prefdesk.intake.read.sources import Importable, table_of
 from prefdesk.intake.sheets import shown_text
 from prefdesk.options.imports import ImportOptions
 from prefdesk.progress import Progress, silent
-from prefdesk.records.verdict import Verdict, to_places
-from prefdesk.records.words import LETTERS
+from prefdesk.records.verdict import to_places
+from prefdesk.records.words import describe
 from prefdesk.study.study import Study
 
 ITEMS_PREVIEWED = 3
@@ -70,7 +69,7 @@ class Preview(Struct, frozen=True):
 
 
 def preview(
-    source: StrPath,
+    source: Importable,
     options: ImportOptions | None = None,
     study: Study | None = None,
     progress: Progress = silent,
@@ -93,7 +92,7 @@ def preview(
         found = _with_rows(found, reading, study, progress)
         reading.require_good(has_votes=any(label.meaning for label in found.labels))
     except InputError as refusal:
-        return replace(found, refusal=str(refusal))
+        return replace(found, refusal=message_of(refusal))
     return found
 
 
@@ -136,7 +135,7 @@ def _meaning(mapping: ColumnMapping, label: str) -> str:
     for responses in (2, 1):
         with suppress(RowError):
             if meaning := mapping.labels().meaning(label, responses):
-                return verdict_text(*meaning)
+                return describe(meaning.verdict, points=meaning.points)
     return ""
 
 
@@ -147,7 +146,7 @@ def item_preview(row: int, comparison: Comparison, votes: Sequence[RowVote]) -> 
         shown_text(comparison.prompt),
         [*map(shown_text, comparison.responses)],
         [generator.model for generator in comparison.generators],
-        [(who, verdict_text(vote.verdict, vote.points)) for who, vote in zip(voters, votes, strict=True)],
+        [(who, describe(vote.verdict, points=vote.points)) for who, vote in zip(voters, votes, strict=True)],
     )
 
 
@@ -160,21 +159,3 @@ def comparison_in(study: Study, subject: Subject) -> Comparison:
         [response.messages for response in to_places(content.responses, subject.order)],
         generators=[study.generators[id_] for id_ in made_by if id_ in study.generators],
     )
-
-
-def verdict_text(verdict: Verdict, points: int) -> str:
-    """A verdict by place, in words that show how a label was understood."""
-    if verdict.strength:
-        side = f"{'a' if verdict.strength < 0 else 'b'} better"
-        return side if points <= 3 else f"{side} ({abs(verdict.strength)} of {points // 2})"
-    if verdict.ranks:
-        tiers = sorted(set(verdict.ranks))
-        places = list(zip(LETTERS, verdict.ranks, strict=False))
-        return " > ".join(" = ".join(letter for letter, rank in places if rank == tier) for tier in tiers)
-    if verdict.best is not None:
-        return f"{LETTERS[verdict.best]} best"
-    if verdict.good is not None:
-        return "good" if verdict.good else "bad"
-    if verdict.strength == 0:
-        return "both bad" if verdict.both_bad else "tie"
-    return "abstains" if verdict.abstain else "ratings only"

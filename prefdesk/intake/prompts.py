@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from prefdesk.files import StrPath
-from prefdesk.intake.mapping.fields import TEXT_FIELDS
+from prefdesk.intake.mapping.guesses import TEXT_FIELDS
 from prefdesk.intake.parse.comparisons import Comparison, ComparisonReader, Slices
 from prefdesk.intake.parse.generations import opening_and_follow_ups
-from prefdesk.intake.parse.problems import Problem, RowError
+from prefdesk.intake.parse.problems import Problem, RowError, name_column
 from prefdesk.intake.parse.rows import TableReading
 from prefdesk.intake.read.cells import Row
-from prefdesk.intake.read.sources import table_of
+from prefdesk.intake.read.sources import Importable, table_of
 from prefdesk.options.imports import ImportOptions
 from prefdesk.progress import Progress, silent
 from prefdesk.records.types import Message, Prompt
@@ -38,7 +37,7 @@ class Prompts(Struct, frozen=True):
 
 
 def read_prompts(
-    source: StrPath, options: ImportOptions | None = None, progress: Progress = silent
+    source: Importable, options: ImportOptions | None = None, progress: Progress = silent
 ) -> Prompts:
     """The prompts of a file in any layout, row by row. Its responses and labels are passed over."""
     options = options or ImportOptions()
@@ -56,7 +55,7 @@ def read_prompts(
     def read(row: Row) -> Comparison:
         comparison = reader.read(row)
         if not comparison.prompt:
-            raise RowError("it has no prompt; name its column with --map prompt=COLUMN")
+            raise RowError("it has no prompt", "", name_column("prompt"))
         return comparison
 
     prompts = []

@@ -7,8 +7,8 @@ import zstandard
 
 from prefdesk.intake.parse.problems import RowError
 from prefdesk.intake.read.cells import duration_ms, time_ms
-from prefdesk.study.study import Study
 from tests.support.tables import (
+    counted,
     csv_text,
     grid_of,
     imported,
@@ -116,7 +116,7 @@ def test_a_workbook_with_several_sheets(tmp_path, pack):
     two = write_workbook(
         tmp_path / "b.xlsx", May=grid_of([pair(8, choice="a")]), June=grid_of([pair(9, choice="b")])
     )
-    assert "--sheet: 'May', 'June'" in refusal(pack, two)
+    assert "'May', 'June'. To choose one, add --sheet" in refusal(pack, two)
     assert [imported(pack, two, "--sheet", sheet)["new"] for sheet in ("may", "June")] == [1, 1]
 
 
@@ -204,6 +204,5 @@ def test_an_ambiguous_date_or_number_is_never_guessed():
 def test_decimal_commas_in_a_file_with_semicolons(tmp_path, pack):
     (tmp_path / "a.csv").write_text(csv_text([pair(1, choice="2,0", seconds="12,345")], delimiter=";"))
     imported(pack, tmp_path / "a.csv", "--values", "1=a,2=b")
-    with Study.open(pack) as study:
-        assert study.ledger.counted[0].judgment.active_ms == 12_345
+    assert [judgment.active_ms for _, judgment in counted(pack)] == [12_345]
     assert votes(pack) == [("person", "B1")]

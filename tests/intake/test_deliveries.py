@@ -8,14 +8,16 @@ from hypothesis import strategies as st
 
 from prefdesk.errors import CancelledError
 from prefdesk.intake.importing import take_in
+from prefdesk.records.types import Item, Judgment
 from prefdesk.study.erasure import erasure_of_annotator, redact
 from prefdesk.study.lookup import find_annotator, find_deliveries
 from prefdesk.study.settings import price_of
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_of
 from tests.support.commands import run, run_json
 from tests.support.records import answer, issue, make_project
 from tests.support.rounds import assign, judge
-from tests.support.tables import imported, pair, refusal, votes, write
+from tests.support.tables import counted, imported, pair, refusal, votes, write
 
 ROWS = st.lists(
     st.builds(
@@ -38,7 +40,7 @@ def take(folder, name, *files):
     with Study.open_or_create(Path(folder, f"{name}.prefpack")) as study:
         for rows in files:
             take_in(study, [write(Path(folder, f"{len(list(Path(folder).iterdir()))}.csv"), rows)])
-        return study.digest, [entry.id for entry in study.ledger.entries], list(study.items)
+        return study.digest, list(study.all(Judgment)), list(study.all(Item))
 
 
 @settings(max_examples=25)
@@ -80,7 +82,7 @@ def test_three_weeks_merged_twice_count_each_vote_once_and_corrections_win(tmp_p
         run("merge", *files, "--into", pack, "--vendor", "acme", "--replace")
     assert [choice for _, choice in votes(pack)] == ["A0", "A1", "A2", "A3", "A6", "A7", "A8", "B4"]
     with Study.open(pack) as study:
-        assert [entry.standing for entry in study.ledger.entries].count("replaced") == 2
+        assert len(tables_of(study).judgments.filter(standing="replaced")) == 2
     run("verify", pack)
 
 
@@ -128,6 +130,20 @@ def test_a_file_that_only_drops_rows_withdraws_them(tmp_path, pack):
     assert imported(tmp_path / "other.prefpack", fewer, "--replace")["replaced"][0]["withdrawn"] == [5]
 
 
+def test_a_file_of_items_alone_withdraws_those_that_it_lacks_only_when_told_to(tmp_path, pack):
+    imported(
+        pack, write(tmp_path / "other.csv", [pair(9)]), write(tmp_path / "1.csv", [*map(pair, range(3))])
+    )
+    fewer = write(tmp_path / "2.csv", [pair(0), pair(1)])
+    assert imported(pack, fewer)["replaced"] == []
+    assert [each["withdrawn"] for each in imported(pack, fewer, "--withdraw-missing")["replaced"]] == [[4]]
+    assert [run_json("trace", pack, id_)["status"] for id_ in ("q1", "q2", "q9")] == [
+        "open",
+        "taken back",
+        "open",
+    ]
+
+
 def test_a_vendors_mapping_is_remembered_without_its_people_or_file_names(tmp_path, pack):
     def sheet(count, *people):
         return [
@@ -160,7 +176,7 @@ def test_one_vendors_rows_do_not_enter_under_another_name(tmp_path, pack):
     imported(pack, write(tmp_path / "1.csv", week(6)), "--vendor", "acme")
     later = write(tmp_path / "2.csv", week(9))
     for options in ([], ["--vendor", "acme inc"]):
-        assert "with --vendor 'acme'" in refusal(pack, later, *options)
+        assert "add --vendor acme" in refusal(pack, later, *options)
     imported(pack, write(tmp_path / "3.csv", week(6, q2="b")), "--vendor", "zenith")
     assert {who for who, _ in votes(pack)} == {"ana (acme)", "ana (zenith)"}
 
@@ -263,5 +279,4 @@ def test_a_project_made_of_blinded_packs_says_what_it_lacks(tmp_path, pack):
 @pytest.mark.parametrize("column", ["Time (s)", "Duration (seconds)"])
 def test_seconds_are_known_by_their_unit(tmp_path, pack, column):
     imported(pack, write(tmp_path / "a.csv", [pair(0, choice="a", **{column: "12.5"})]))
-    with Study.open(pack) as study:
-        assert [entry.judgment.active_ms for entry in study.ledger.counted] == [12_500]
+    assert [judgment.active_ms for _, judgment in counted(pack)] == [12_500]

@@ -20,7 +20,7 @@ def test_a_dataset_by_name_takes_all_shards_of_one_split(tmp_path, pack, hub):
     hub.add(
         "lab/votes", {f"data/{name}.parquet": shard(tmp_path, name) for name in names} | {"README.md": b"Hi"}
     )
-    assert "--split: data/test, data/train" in refusal(pack, "lab/votes")
+    assert "data/test, data/train. To choose one, add --split" in refusal(pack, "lab/votes")
     assert imported(pack, "lab/votes", "--split", "train")["read"] == 2
     imported(pack, f"hf://datasets/lab/votes/data/{names[2]}.parquet")
     assert [choice for _, choice in votes(pack)] == sorted(names)

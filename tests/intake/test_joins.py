@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from prefdesk.records.types import Listing
 from prefdesk.records.verdict import to_places
 from prefdesk.study.study import Study
 from tests.support.commands import run, run_json
@@ -13,7 +14,7 @@ def authors(pack):
     with Study.open(pack) as study:
         return {
             (study.generators[generator].model, response.text)
-            for listing in study.listings.values()
+            for listing in study.all(Listing).values()
             for generator, response in zip(
                 listing.generators, study.content(listing.item).responses, strict=False
             )
@@ -65,7 +66,7 @@ def test_generation_files_join_by_prompt_and_keep_their_settings(tmp_path, pack)
     assert (outcome["added"], outcome["already_there"]) == (2, 1)
     assert texts(pack) == [("p", "big p", "small p"), ("q", "big q", "small q")]
     with Study.open(pack) as study:
-        for listing in study.listings.values():
+        for listing in study.all(Listing).values():
             first, _ = (study.generators[id_] for id_ in to_places(listing.generators, listing.order))
             assert (first.model, json.loads(first.decoding), first.seed) == ("big", {"temperature": 0.7}, 3)
             assert dict(listing.slices)["source"] == "exam"
@@ -105,5 +106,5 @@ def test_votes_by_question_turn_and_models_cut_pairs_from_answer_files(tmp_path,
     imported(pack, *files * together, judged)
     assert votes(pack) == [("ana", "z1"), ("gpt4_pair", "z1\n\nz2")]
     assert all(text.startswith(model) for model, text in authors(pack))
-    assert len(texts(pack)) == (2 if together else 4)
+    assert len(texts(pack)) == 2
     run("verify", pack)

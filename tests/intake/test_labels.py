@@ -1,17 +1,13 @@
 import pytest
 
+from prefdesk.records.types import Judgment
 from prefdesk.study.study import Study
-from tests.support.tables import imported, pair, refusal, votes, write
+from tests.support.tables import counted, imported, pair, refusal, votes, write
 
 
 def strengths(pack):
     """Strength as listed and points, row by row."""
-    with Study.open(pack) as study:
-        entries = sorted(study.ledger.counted, key=lambda entry: entry.row)
-        return [
-            (e.judgment.verdict.placed(study.listings[e.listing].order).strength, e.sitting.points)
-            for e in entries
-        ]
+    return [(judgment.verdict.strength, sitting.points) for sitting, judgment in counted(pack)]
 
 
 def labelled(tmp_path, labels, name="a.jsonl"):
@@ -74,10 +70,10 @@ def test_strengths_and_scales(tmp_path, pack, labels, options, expected):
     ("options", "cause"),
     [
         (["--scale=1..3"], "'4'"),
-        (["--scale=4"], "--scale takes"),
+        (["--scale=4"], "Likert scale takes"),
         (["--values", "4=up"], "cannot mean 'up'"),
-        (["--values", "4=a,4=b"], "each label once"),
-        (["--map", "winner=choice"], "no field 'winner'"),
+        (["--values", "4=a,4=b"], "each label one meaning"),
+        (["--map", "winner=choice"], "no field called 'winner'"),
         (["--map", "choice=vote"], "no column 'vote'"),
         (["--map", "response_a=response_b", "--map", "response_b=response_b"], "same column"),
     ],
@@ -126,7 +122,9 @@ def test_all_that_comes_with_a_vote_is_in_the_items_order(tmp_path, pack):
     imported(pack, write(tmp_path / "a.csv", rows), "--as-shown", "--map", "model_choice=gpt")
     assert {(who, choice[0]) for who, choice in votes(pack)} == {("ana", "B"), ("gpt", "A")}
     with Study.open(pack) as study:
-        judgments = [entry.judgment for entry in study.ledger.counted if entry.sitting.by == "person"]
+        judgments = [
+            each for each in study.all(Judgment).values() if study.sittings[each.sitting].by == "person"
+        ]
         assert {judgment.shown for judgment in judgments} == {(0, 1), (1, 0)}
         for judgment in judgments:
             first, second = judgment.shown

@@ -5,8 +5,9 @@ import pytest
 
 from prefdesk.intake.mapping.layouts import layouts
 from prefdesk.intake.previews import preview
-from prefdesk.records.types import Message
+from prefdesk.records.types import Item, Listing, Message
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_of
 from tests.support.commands import run
 from tests.support.tables import imported, pair, refusal, texts, votes, write
 
@@ -341,9 +342,9 @@ def test_system_messages_reasoning_and_tool_calls(tmp_path, pack):
     }
     imported(pack, write(tmp_path / "a.jsonl", [row]))
     with Study.open(pack) as study:
-        (item,) = study.items
+        (item,) = study.all(Item)
         content = study.content(item)
-        first, second = (content.responses[at].messages[0] for at in study.listed_order(item))
+        first, second = (content.responses[at].messages[0] for at in tables_of(study).listed_order(item))
     assert content.prompt.messages == (Message("system", "Be brief."), Message("user", "p"))
     assert json.loads(content.prompt.tools) == [{"name": "weather"}]
     assert (first.reasoning, json.loads(first.tool_calls)) == (
@@ -361,7 +362,7 @@ def test_system_messages_reasoning_and_tool_calls(tmp_path, pack):
             "'image_url'",
         ),
         ({"images": ["cat.png"]}, "'images'"),
-        ({"response_a": {"choices": {"body": "x"}}}, "no text; reach one of 'choices'"),
+        ({"response_a": {"choices": {"body": "x"}}}, "no text, only 'choices'"),
     ],
 )
 def test_what_is_not_text_is_refused_by_name(tmp_path, pack, more, name):
@@ -387,13 +388,13 @@ def test_votes_on_one_pair_share_a_listing_that_keeps_the_other_columns(tmp_path
     rows = [pair(1, annotator=who, choice="a", Topic="law", ticket=n) for n, who in enumerate(["ana", "ben"])]
     assert "ticket" in imported(pack, write(tmp_path / "a.csv", rows))["notes"][0]
     with Study.open(pack) as study:
-        assert [listing.slices for listing in study.listings.values()] == [(("topic", "law"),)]
+        assert [listing.slices for listing in study.all(Listing).values()] == [(("topic", "law"),)]
 
 
 def test_a_dry_run_shows_the_first_items_and_writes_nothing(tmp_path, pack):
     file = write(tmp_path / "a.csv", [pair(1, model_a="big", model_b="small", rater="ana", winner="B")])
     shown = run("import", file, "--into", pack, "--dry-run").stdout
-    for expected in ("layout plain", "choice=winner", "b (small): 'B1'", "ana: b better", "1 added"):
+    for expected in ("layout plain", "choice=winner", "b (small): 'B1'", "ana: b is better", "1 added"):
         assert expected in shown
     assert list(tmp_path.iterdir()) == [file]
     imported(pack, write(tmp_path / "b.csv", [pair(2)]))

@@ -22,9 +22,9 @@ def test_a_preview_shows_items_and_labels_before_the_labels_have_meanings(tmp_pa
     assert [item.responses for item in found.first_items] == [["A1", "B1"], ["A2", "B2"]]
     assert "--values" in found.refusal
     found = preview(file, ImportOptions(values="1=a,2=b"))
-    assert [label.meaning for label in found.labels] == ["a better", "b better"]
+    assert [label.meaning for label in found.labels] == ["a is better", "b is better"]
     assert [(problem.row, problem.column) for problem in found.problems] == [(4, "prompt")]
-    assert found.first_items[1].votes == [("anonymous", "b better")]
+    assert found.first_items[1].votes == [("anonymous", "b is better")]
     assert list(tmp_path.iterdir()) == [file]
 
 

@@ -2,9 +2,11 @@ import csv
 
 import pytest
 
+from prefdesk.records.types import Judgment
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_of
 from tests.support.commands import run, run_json
-from tests.support.tables import imported, pair, refusal, votes, write
+from tests.support.tables import counted, imported, pair, refusal, votes, write
 
 
 def issued(tmp_path, pack, *options):
@@ -41,9 +43,10 @@ def test_labels_mean_the_sides_on_the_sheet(tmp_path, pack, name):
     with Study.open(pack) as study:
         (assignment,) = study.assignments
         shown = {task.key: task.shown for task in study.tasks(assignment)}
-        for entry in study.ledger.counted:
-            assert (entry.round, entry.sitting.points, abs(entry.judgment.verdict.strength)) == (1, 8, 4)
-            assert entry.judgment.shown == shown[entry.judgment.task]
+        assert tables_of(study).judgments["round"].to_list() == [1] * 8
+        for judgment in study.all(Judgment).values():
+            assert (study.sittings[judgment.sitting].points, abs(judgment.verdict.strength)) == (8, 4)
+            assert judgment.shown == shown[judgment.task]
     run("verify", pack)
 
 
@@ -93,8 +96,7 @@ def test_a_bare_side_among_the_drop_downs_words_has_no_strength(tmp_path, pack):
     rows = issued(tmp_path, pack)
     rows[0]["choice"] = rows[0]["choice"][0]
     imported(pack, write(tmp_path / "back.csv", rows), "--vendor", "acme")
-    with Study.open(pack) as study:
-        scales = [(each.sitting.points, abs(each.judgment.verdict.strength)) for each in study.ledger.counted]
+    scales = [(sitting.points, abs(judgment.verdict.strength)) for sitting, judgment in counted(pack)]
     assert sorted(scales) == [(3, 1)] + [(8, 4)] * 7
 
 

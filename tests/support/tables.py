@@ -4,8 +4,12 @@ import csv
 import io
 import json
 
+import polars as pl
+
+from prefdesk.records.types import Judgment
 from prefdesk.records.verdict import sign
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import tables_of
 from tests.support.commands import run, run_json
 
 
@@ -41,9 +45,7 @@ def write(path, rows):
     if path.suffix == ".xlsx":
         return write_workbook(path, Votes=grid_of(rows))
     if path.suffix == ".parquet":
-        import pyarrow.parquet
-
-        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), path)
+        pl.DataFrame(rows, infer_schema_length=None).write_parquet(path)
         return path
     if path.suffix in (".csv", ".tsv"):
         text = csv_text(rows, delimiter="," if path.suffix == ".csv" else "\t")
@@ -70,29 +72,48 @@ def refusal(pack, *words, command="import"):
     return message
 
 
+def counted(pack):
+    """The judgments that count, by row of their file, each with its sitting. They go by the order listed."""
+    with Study.open(pack) as study:
+        tables = tables_of(study)
+        rows = tables.judgments.filter(standing="counted").sort("row")
+        stored = dict(study.pack.read_rows(rows["seq"], Judgment))
+        return [
+            (study.sittings[each.sitting], stored[id_].placed(tables.listed_order(each.item)))
+            for id_, each in tables.read_judgments(rows)
+        ]
+
+
 def votes(pack):
     """Who chose which text, for each judgment that counts."""
     with Study.open(pack) as study:
+        rows = tables_of(study).judgments.filter(standing="counted")
         return sorted(
-            (_voter(study, entry), _choice(entry.judgment.verdict, study.content(entry.judgment.item)))
-            for entry in study.ledger.counted
+            (_voter(study, study.sittings[each.sitting]), _choice(each.verdict, study.content(each.item)))
+            for _, each in study.pack.read_rows(rows["seq"], Judgment)
         )
 
 
 def texts(pack):
     """Each item's last prompt message and its responses as listed."""
     with Study.open(pack) as study:
+        tables = tables_of(study)
         return sorted(
             (
                 content.prompt.messages[-1].content,
-                *(content.responses[at].text for at in study.listed_order(item)),
+                *(content.responses[at].text for at in tables.listed_order(item)),
             )
-            for item, content in study.contents(study.items)
+            for item, content in study.contents(tables.items["id"])
         )
 
 
-def _voter(study, entry):
-    return study.name_of(entry.annotator) if entry.annotator else entry.sitting.by
+def records(pack, kind):
+    with Study.open(pack) as study:
+        return study.all(kind)
+
+
+def _voter(study, sitting):
+    return study.name_of(study.rulings.person(sitting.annotator)) if sitting.annotator else sitting.by
 
 
 def _choice(verdict, content):

@@ -8,12 +8,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from prefdesk.errors import InputError
+from prefdesk.errors import InputError, Remedy
 from prefdesk.intake.mapping.columns import Column, bare, find_column, slice_name
 from prefdesk.intake.mapping.guesses import (
     LABEL_FIELDS,
     MARK,
+    SCORE_FIELDS,
     SLICE_FIELDS,
+    TEXT_FIELDS,
     VOTE_FIELDS,
     FieldGuesser,
     Fields,
@@ -22,7 +24,7 @@ from prefdesk.intake.mapping.layouts import Layout, field_names, first_column, k
 from prefdesk.intake.mapping.reshapes import reshaped
 from prefdesk.intake.mapping.saved_mapping import SavedMapping, fitting_mapping
 from prefdesk.intake.parse.labels import Labels, is_label, label_text, words_points
-from prefdesk.intake.parse.problems import RowError
+from prefdesk.intake.parse.problems import RowError, ignore_column, name_column
 from prefdesk.intake.read.cells import Row, is_blank
 from prefdesk.intake.read.tables import Table
 from prefdesk.intake.sheets import RESPONSE_COLUMNS, TASK_KEY
@@ -32,8 +34,8 @@ from prefdesk.wording import listed, shell_line
 
 Kind = Literal["items", "generations", "labels", "sheet", "prompts"]
 
-TEXT_FIELDS = ("chosen", "rejected", "responses", *RESPONSE_COLUMNS)
 _REPEATABLE = ("prompt", "responses", "decoding", "rationale", "annotator", "seconds", "time", *LABEL_FIELDS)
+_SCORE_BY_OUTCOME = re.compile("(?=.*(score|reward)).*(chosen|rejected)")
 _SINGLE = {"response": "response_a", "model": "model_a", "score": "score_a", "license": "licence"}
 
 
@@ -52,6 +54,15 @@ class ColumnMapping(Struct, frozen=True):
     per_annotator: bool
     dates: str
     remembered: bool
+    judge: str
+
+    @property
+    def has_texts(self) -> bool:
+        return any(map(self.fields.get, TEXT_FIELDS))
+
+    @property
+    def has_judge_scores(self) -> bool:
+        return bool(self.judge) and any(map(self.fields.get, ("scores", *SCORE_FIELDS)))
 
     @property
     def names(self) -> dict[str, list[str]]:
@@ -69,7 +80,8 @@ class ColumnMapping(Struct, frozen=True):
     def saved(self) -> SavedMapping:
         """What a delivery keeps of this mapping."""
         rules = self.values, self.scale, self.points, self.by, self.as_shown, self.per_annotator, self.dates
-        return SavedMapping(self.layout.name, {}, (), *rules).with_columns(self.fields, self.slices.values())
+        saved = SavedMapping(self.layout.name, {}, (), *rules, judge=bool(self.judge))
+        return saved.with_columns(self.fields, self.slices.values())
 
 
 class MappingError(InputError):
@@ -87,7 +99,7 @@ def mapping_of(table: Table, options: ImportOptions, earlier: Sequence[SavedMapp
     return _mapping(table, options, earlier)
 
 
-def unknown_layout(table: Table, trouble: str) -> MappingError:
+def unknown_layout(table: Table, trouble: str, *remedies: Remedy) -> MappingError:
     """A refusal that lists the columns, and proposes the longest texts as prompt and responses."""
     lengths = dict.fromkeys(table.columns, 0)
     for row in table.sample:
@@ -101,35 +113,37 @@ def unknown_layout(table: Table, trouble: str) -> MappingError:
     free = [column.name for column in guess.unused() if lengths.get(column.name)]
     longest = sorted(free, key=lambda name: -lengths[name])[: len(missing)]
     names = [name for name in free if name in longest] if len(longest) == len(missing) else repeat("COLUMN")
-    maps = [
-        word for field, name in zip(missing, names, strict=False) for word in ("--map", f"{field}={name}")
-    ]
-    maps = maps or ["--map", "choice=COLUMN"]
-    return MappingError(
-        f"{table.name} {trouble}. Its columns are {listed(map(repr, lengths), 40)}.\n"
-        "If it holds pairs, say which column is which (and, for labels, choice and annotator):\n"
-        f"  {shell_line('prefdesk', 'import', table.name, '--into', 'PACK', *maps, '--dry-run')}"
-    )
+    maps = [f"{field}={name}" for field, name in zip(missing, names, strict=False)] or ["choice=COLUMN"]
+    purpose = "If it holds pairs, to say which column is which (and, for labels, choice and annotator)"
+    proposal = Remedy(purpose, "--map", value=" --map ".join(map(shell_line, maps)))
+    return _refusal(table, trouble, *remedies, proposal)
+
+
+def _refusal(table: Table, trouble: str, *remedies: Remedy) -> MappingError:
+    columns = listed(map(repr, table.columns), 40)
+    return MappingError(f"{table.name} {trouble}. Its columns are {columns}.", *remedies)
 
 
 def _mapping(table: Table, options: ImportOptions, earlier: Sequence[SavedMapping]) -> ColumnMapping:
     _require_rows(table)
     layout, rows, typed = _layout(table, options)
-    shape = _shape(rows)
+    shape, judge = _shape(rows), options.judge.strip()
     preset = _preset_fields(layout, shape)
-    saved = fitting_mapping(earlier, layout.name, rows)
+    saved = fitting_mapping([each for each in earlier if each.judge == bool(judge)], layout.name, rows)
     recalled = saved.resolved(rows) if saved else {}
     taken = {column for columns in typed.values() for column in columns}
     given = {field: columns for field, columns in (preset | recalled).items() if taken.isdisjoint(columns)}
     guess = FieldGuesser(rows, shape, given | typed)
-    _guess_texts(guess)
+    _guess_texts(guess, judged=bool(judge))
+    if judge:
+        _keep_to_the_judge(guess, table, typed)
     values, scale = options.values, options.scale
     for said, fields in ((saved, recalled), (layout, preset)):
         if said and not (values or scale) and _owns(fields, typed):
             values, scale = said.values, said.scale
     usual = saved if "choice" not in typed else None
     per_annotator = _guess_votes(guess, table, layout, usual, Labels(values, scale))
-    kind = _kind(guess, table, layout, bool(values or scale))
+    kind = _judge_kind(guess, table, layout) if judge else _kind(guess, table, layout, bool(values or scale))
     return ColumnMapping(
         layout,
         kind,
@@ -143,11 +157,12 @@ def _mapping(table: Table, options: ImportOptions, earlier: Sequence[SavedMappin
         else saved.points
         if saved and "choice" in saved.fields
         else _words_points(guess),
-        options.by or (saved or layout).by,
+        "model" if judge else options.by or (saved or layout).by,
         options.as_shown or (saved or layout).as_shown,
         per_annotator,
         options.dates or (saved.dates if saved else ""),
         remembered=saved is not None and kind != "sheet" and _needed_options(saved, recalled),
+        judge=judge,
     )
 
 
@@ -202,15 +217,14 @@ def _typed_fields(table: Table, options: ImportOptions, rows: Sequence[Row], *, 
         field = _SINGLE.get(slice_name(typed), slice_name(typed))
         if field not in field_names() and not MARK.fullmatch(field):
             raise InputError(
-                f"--map knows no field {typed!r}. The usual ones are id, prompt, system, response_a, "
+                f"There is no field called {typed!r}. The usual ones are id, prompt, system, response_a, "
                 "response_b, model_a, model_b, annotator, choice, rationale, seconds and time."
             )
         column = find_column(re.sub(r"^(data|fields|metadata)\.", "", name) if flattened else name, rows)
         if name.strip() and column is None:
-            columns = listed(map(repr, table.columns), 40)
-            raise MappingError(f"{table.name} has no column {name!r}. Its columns are {columns}.")
+            raise _refusal(table, f"has no column {name!r}")
         if (column and fields.get(field) and field not in _REPEATABLE) or column in fields.get(field, ()):
-            raise InputError(f"--map gives {field} twice.")
+            raise InputError(f"The mapping gives {field} twice.")
         fields[field] = (*fields.get(field, ()), column) if column else ()
     return fields
 
@@ -227,12 +241,13 @@ def _owns(fields: Fields, typed: Fields) -> bool:
     return bool(fields) and all(column in theirs for field in LABEL_FIELDS for column in typed.get(field, ()))
 
 
-def _guess_texts(guess: FieldGuesser) -> None:
+def _guess_texts(guess: FieldGuesser, *, judged: bool) -> None:
     for column in guess.unused() if "task" not in guess.fields else ():
         if guess.share(column, TASK_KEY.fullmatch) > 0.5:
             guess.fields["task"] = (column,)
+    guess.exported_item(judged=judged)
     guess.texts()
-    guess.generators()
+    guess.generators(judged=judged)
     guess.by_name(*SLICE_FIELDS)
 
 
@@ -254,9 +269,9 @@ def _guess_votes(
             found = [column for column in found if column in answers] or answers
         if found and (len(found) > 1) == layout.guess_choice and guess.has(*TEXT_FIELDS, "id", "task"):
             raise MappingError(
-                f"{table.name} seems to hold labels in {listed(repr(each.name) for each in found)}. "
-                f"Say so with --map {shell_line(f'choice={found[0].name}')}, "
-                "or take only the texts with --map choice="
+                f"{table.name} seems to hold labels in {listed(repr(each.name) for each in found)}.",
+                Remedy("If it does", "--map", value=shell_line(f"choice={found[0].name}")),
+                ignore_column("choice", "To take only the texts"),
             )
         if found:
             guess.fields["choice"] = tuple(found)
@@ -273,7 +288,8 @@ def _guess_votes(
     if choices > 1 and len(guess.fields.get("annotator", ())) not in (0, choices):
         raise MappingError(
             f"{table.name} has {choices} columns of labels, but one of annotators. "
-            "Name one choice, an annotator for each, or none with --map annotator="
+            "Name one column of labels, or an annotator for each.",
+            ignore_column("annotator", "To name each annotator after their column"),
         )
     return not guess.has("annotator") and (choices > 1 or bool(saved and saved.per_annotator))
 
@@ -289,6 +305,10 @@ def _kind(guess: FieldGuesser, table: Table, layout: Layout, has_meanings: bool)
         if columns and guess.has("id") and (are_labels or not guess.has("prompt")):
             guess.fields.pop("prompt", None)
             return "labels"
+        scored = any(bare(name).startswith(("score", "reward")) for name in guess.shape)
+        if scored and guess.has("id") and not guess.has("prompt"):
+            remedy = Remedy("To import them as a reward model's or LLM judge's", "--judge", value="NAME")
+            raise _refusal(table, "holds scores by id, but does not say whose they are", remedy)
         if not guess.has("prompt"):
             raise unknown_layout(table, "holds no prompts, responses or preferences in a known layout")
         for field in (*LABEL_FIELDS, *VOTE_FIELDS):
@@ -297,6 +317,67 @@ def _kind(guess: FieldGuesser, table: Table, layout: Layout, has_meanings: bool)
     _require_texts(guess, table, layout)
     is_single = not guess.has("chosen", "response_b", "responses")
     return "generations" if layout.by_turn or (is_single and not guess.has(*LABEL_FIELDS)) else "items"
+
+
+def _keep_to_the_judge(guess: FieldGuesser, table: Table, typed: Fields) -> None:
+    """Choose its scores or else its labels. Any other label is someone else's, and is not read."""
+    if not guess.has(*SCORE_FIELDS):
+        guess.by_name("scores")
+    guess.by_name("model_choice")
+    if any(map(typed.get, LABEL_FIELDS)):
+        theirs = typed.keys() | {"rationale", "seconds", "time"}
+    elif guess.has("scores", *SCORE_FIELDS):
+        theirs = {"scores", *SCORE_FIELDS, *typed}
+    elif guess.has("model_choice"):
+        theirs = {"model_choice", "swapped_model_choice", *typed}
+    else:
+        theirs = {"choice", *VOTE_FIELDS}
+        if any(_SCORE_BY_OUTCOME.match(bare(name)) for name in guess.shape) and not guess.has("chosen"):
+            raise _refusal(
+                table,
+                "has scores for a chosen and a rejected response, and nothing says which of an item's "
+                "responses those are. Keep the prompt, chosen and rejected columns beside the scores",
+            )
+        if guess.has("chosen") or find_column("decided_by", [guess.shape]):
+            # Taken for the judge's, the labels that it is to be measured against would agree perfectly.
+            raise _no_verdicts(table)
+    for field in sorted({"scores", *SCORE_FIELDS, *LABEL_FIELDS, *VOTE_FIELDS} - theirs | {"by"}):
+        guess.fields[field] = ()
+
+
+def _judge_kind(guess: FieldGuesser, table: Table, layout: Layout) -> Kind:
+    """A judge's rows speak of items that are there already, whether by id or by their texts."""
+    lettered = [field for field in SCORE_FIELDS if guess.has(field)]
+    if guess.has("task"):
+        raise MappingError(f"{table.name} is a sheet that was issued to annotators, and no judge's.")
+    if not guess.has("scores", *lettered, *LABEL_FIELDS):
+        raise _no_verdicts(table)
+    if any(bare(column.name) in ("score0", "reward0") for column in guess.unused()):
+        raise _refusal(table, "counts its scores from 0", name_column("score_a", "To name each in turn"))
+    if lettered and (guess.has("scores") or lettered != list(SCORE_FIELDS[: max(len(lettered), 2)])):
+        raise _refusal(table, "needs score_a, score_b and so on without a gap, or else one list of scores")
+    if any(len(guess.fields.get(field, ())) > 1 for field in LABEL_FIELDS):
+        raise _refusal(table, "has several columns of labels", name_column("choice", "To name the judge's"))
+    for column in guess.fields.get("annotator", ()):
+        if len(set(map(str, guess.values(column)))) > 1:
+            remedy = ignore_column("annotator", "If all the labels are this judge's")
+            raise MappingError(f"{table.name} names several annotators under {column.name!r}.", remedy)
+    guess.fields["annotator"] = ()
+    if guess.has(*TEXT_FIELDS):
+        _require_texts(guess, table, layout)
+    elif not guess.has("id"):
+        raise _refusal(table, "has no column for the item's id", name_column("id"))
+    return "labels"
+
+
+def _no_verdicts(table: Table) -> MappingError:
+    return _refusal(
+        table,
+        "has no scores or labels that are plainly the judge's. It needs score_a, score_b and so on, "
+        "a list under scores, or a label under choice",
+        name_column("score_a", "To name each column of scores"),
+        name_column("choice", "To name the column of its labels"),
+    )
 
 
 def _require_texts(guess: FieldGuesser, table: Table, layout: Layout) -> None:

@@ -17,12 +17,15 @@ Fields = dict[str, tuple[Column, ...]]
 
 LABEL_FIELDS = ("choice", "reference", "model_choice", "swapped_model_choice")
 VOTE_FIELDS = ("annotator", "by", "rationale", "seconds", "time")
+TEXT_FIELDS = ("chosen", "rejected", "responses", *RESPONSE_COLUMNS)
+SCORE_FIELDS = tuple(f"score_{letter}" for letter in LETTERS)
 SLICE_FIELDS = ("source", "language", "domain", "risk", "licence", "consent")
 GOLD_COLUMNS = ("gold", "golden", "goldlabel", "goldanswer", "goldenresult", "truth", "expected", "correct")
 MARK = re.compile(rf"([{LETTERS}]|each)_([a-z0-9_]+)")
 # A larger number in a column that nobody has named is more likely a length than a rating.
 _HIGHEST_RATING = 10
 _DECODING = ("temperature", "top_p", "top_k", "min_p", "max_tokens", "max_new_tokens", "repetition_penalty")
+_ITEM_ID = re.compile("[0-9a-f]{64}")
 _NUMBERED_ANNOTATOR = re.compile(r"(annotator|rater|worker|judge|label|labeler|vote|choice)\d+")
 
 
@@ -67,6 +70,25 @@ class FieldGuesser:
             if field not in self.fields and (column := self._named(field_names()[field])):
                 self.fields[field] = (column,)
 
+    def exported_item(self, *, judged: bool) -> None:
+        """The columns by which our own exports name an item, and one of its pairs: `item`, `a` and `b`."""
+        item, a, b = (self._named([name]) for name in ("item", "a", "b"))
+        if item is None or "id" in self.fields:
+            return
+        is_ours = all(_ITEM_ID.fullmatch(str(value)) for value in self.values(item))
+        if (
+            a
+            and b
+            and self.share(a, _is_place) == 1
+            and (self.share(b, _is_place) == 1 or not self.values(b))
+        ):
+            # Beside other ids, two small numbers may be ratings, which must not turn a pair around.
+            places = zip(map(whole_number, self.values(a)), map(whole_number, self.values(b)), strict=False)
+            if is_ours or all((first or 0) < (second or 0) for first, second in places):
+                self.fields = {"id": (item,), "place_a": (a,), "place_b": (b,)} | self.fields
+        if is_ours and judged:
+            self.fields["id"] = (item,)
+
     def texts(self) -> None:
         self.by_name("id", "system", "tools", "conversation")
         # With columns counted from 0, "response 1" is the second, so the lead must say which is which.
@@ -82,11 +104,12 @@ class FieldGuesser:
         if guessed and not self.has("chosen", "responses", *RESPONSE_COLUMNS) and self._ends_in_an_answer():
             self.fields["response_a"] = self.fields.pop("prompt")
 
-    def generators(self) -> None:
+    def generators(self, *, judged: bool) -> None:
         single = self.has("response_a") and not self.has("response_b")
+        most = 2 if self.has(*TEXT_FIELDS, "prompt") and not judged else len(LETTERS)
         for field in ("model", "score"):
             if not self.has(f"{field}s"):
-                self._lettered(field, sum(map(self.has, RESPONSE_COLUMNS)) or 2)
+                self._lettered(field, sum(map(self.has, RESPONSE_COLUMNS)) or most)
             if self.has("responses") and f"{field}s" not in self.fields:
                 entries = self.fields["responses"][0].path[0]
                 paths = (f"{entries}.*.{name}" for name in field_names()[field])
@@ -153,6 +176,10 @@ class FieldGuesser:
 
 def _keys(value: object) -> list[str]:
     return list(value) if isinstance(value, dict) else []
+
+
+def _is_place(text: str) -> bool:
+    return whole_number(text) in range(len(LETTERS))
 
 
 def _is_mark(text: str) -> bool:

@@ -29,6 +29,7 @@ class SavedMapping(Struct, frozen=True, omit_defaults=True):
     as_shown: bool = False
     per_annotator: bool = False
     dates: str = ""
+    judge: bool = False
 
     @property
     def text(self) -> str:

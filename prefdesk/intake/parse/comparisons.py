@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from prefdesk.errors import InputError
 from prefdesk.intake.mapping.columns import EACH, Column, slice_name
-from prefdesk.intake.mapping.fields import TEXT_FIELDS, ColumnMapping
+from prefdesk.intake.mapping.fields import ColumnMapping
+from prefdesk.intake.mapping.guesses import TEXT_FIELDS
 from prefdesk.intake.parse.messages import (
     Turns,
     divided,
@@ -68,7 +69,11 @@ class Comparison(Struct, frozen=True, gc=False):
 
 
 class Subject(Struct, frozen=True, gc=False):
-    """What a row's labels speak of: an item, the order that their sides mean, and its records."""
+    """What a row's labels speak of: an item, the order that their sides mean, and its records.
+
+    `texts` are a new item's prompt, responses and own record, or for one that `is_part` of an item, the
+    records that cut it out.
+    """
 
     item: Id
     order: Order
@@ -77,6 +82,7 @@ class Subject(Struct, frozen=True, gc=False):
     generators: Sequence[Encoded] = ()
     assignment: Id = ""
     task: Key = ""
+    is_part: bool = False
 
 
 @lru_cache(4096)
@@ -169,7 +175,32 @@ class ComparisonReader:
             return in_column(column, name_of, read(row))
         return ""
 
+    def places(self, row: Row) -> Order:
+        """Which of an item's responses a row speaks of, counted from 0; empty for all of them."""
+        if "place_a" not in self._fields:
+            return ()
+        texts = [self.text(row, field) for field in ("place_a", "place_b")]
+        texts = [] if all(map(is_missing, texts)) else texts[:1] if is_missing(texts[1]) else texts
+        for text in texts:
+            if not text.isdecimal():
+                raise RowError(f"{quoted(text)} is not the place of a response, counted from 0")
+        return tuple(map(int, texts))
+
+    def models(self, row: Row) -> tuple[Generator, ...]:
+        """The two or more models that a row without texts names, if any."""
+        if "model" in self._lettered:
+            names = [read(row) for read in self._lettered["model"]]
+            count = max((place for place, name in enumerate(names, 1) if not is_blank(name)), default=0)
+        elif "models" in self._fields:
+            given = structured(self._fields["models"][0][1](row))
+            count = len(given) if isinstance(given, list) else 0
+        else:
+            return ()
+        return self.generators(row, max(count, 2))
+
     def turn(self, row: Row) -> int:
+        if "turn" not in self._fields:
+            return 0
         text = self.text(row, "turn")
         turn = whole_number(text or "0")
         if turn is None or turn < 0:
@@ -178,7 +209,7 @@ class ComparisonReader:
 
     def slices(self, row: Row) -> Slices:
         found = [(name, text) for name, read in self._slices if (text := _slice_text(read(row)))]
-        if "turn" in self._fields and (turn := self.turn(row)):
+        if turn := self.turn(row):
             return tuple(sorted([*found, ("turn", str(turn))]))
         return tuple(found)
 
@@ -261,7 +292,8 @@ class ComparisonReader:
 
     def _tools(self, row: Row) -> str:
         tools = structured(self._fields["tools"][0][1](row))
-        return "" if is_blank(tools) else text_of(tools)
+        # Our exports spell "no tools" so.
+        return "" if is_blank(tools) or tools == "null" else text_of(tools)
 
     def _settings(self, row: Row) -> Settings:
         decoding: Row = {}

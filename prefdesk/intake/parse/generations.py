@@ -9,11 +9,11 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from prefdesk.errors import InputError
+from prefdesk.errors import InputError, Remedy
 from prefdesk.intake.mapping.fields import unknown_layout
 from prefdesk.intake.parse.comparisons import UNKNOWN, Comparison, ComparisonReader, Subject, subject_of
 from prefdesk.intake.parse.messages import Turns, divided, up_to_turn, user_turns
-from prefdesk.intake.parse.problems import RowError, quoted
+from prefdesk.intake.parse.problems import RowError, name_column, quoted
 from prefdesk.intake.parse.rows import TableReading
 from prefdesk.intake.parse.votes import RowVote, VoteReader
 from prefdesk.intake.read.cells import Row, text_of
@@ -45,8 +45,8 @@ def read_generations(readings: Sequence[TableReading], progress: Progress) -> li
             if all(each.mapping.kind == "prompts" for each in readings):
                 raise unknown_layout(
                     reading.table,
-                    "holds prompts but no responses or preferences. Make responses with 'prefdesk generate', "
-                    "or name the models' answer files in the same command",
+                    "holds prompts but no responses or preferences. Import the models' answers with it",
+                    Remedy("To make responses", command="generate"),
                 )
             rows = reading.each(ComparisonReader(reading.table, reading.mapping).read, progress)
             questions.update((each.source_id, each) for _, parts in rows for each in parts if each.source_id)
@@ -87,7 +87,9 @@ def _model_names(tables: Sequence[Table]) -> dict[str, str]:
     """Where several files must be told apart, a file's name or else its folder's stands for its model."""
     stems = Counter(table.stem for table in tables)
     names = {
-        each.name: each.stem if stems[each.stem] == 1 else Path(each.name).absolute().parent.name
+        each.name: each.stem
+        if stems[each.stem] == 1 or each.in_memory
+        else Path(each.name).absolute().parent.name
         for each in tables
     }
     return names if len(names) > 1 else dict.fromkeys(names, "")
@@ -99,8 +101,8 @@ def _generated(
     comparison = comparisons.read(row)
     if not comparison.prompt and not questions:
         raise InputError(
-            f"{comparisons.file} holds answers but not their prompts. Name the file of questions in the same "
-            "command, or a column with --map prompt=COLUMN."
+            f"{comparisons.file} holds answers but not their prompts. Import the questions together with it.",
+            name_column("prompt"),
         )
     return [(each, votes.read(row, 1)) for each in singles(comparison, questions.get(comparison.source_id))]
 

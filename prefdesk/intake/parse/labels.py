@@ -11,7 +11,7 @@ from prefdesk.intake.read.cells import TICKS, structured, text_of, whole_number
 from prefdesk.intake.sheets import verdict_words
 from prefdesk.records.rubric import Form
 from prefdesk.records.verdict import MAX_POINTS, Verdict, strengths
-from prefdesk.records.words import LETTERS
+from prefdesk.records.words import LETTERS, parse_ranking
 
 # All degrees share one scale, so that a label's strength never depends on which others occur.
 WORD_POINTS = 9
@@ -73,7 +73,7 @@ class Labels:
         for label, meaning in pairs:
             if not (whole_number(meaning) is not None or is_label(meaning) or label_key(meaning) in _THUMBS):
                 raise InputError(
-                    f"In --values, {quoted(label)} cannot mean {quoted(meaning)}. Use a, b, tie, 'both bad', "
+                    f"The label {quoted(label)} cannot mean {quoted(meaning)}. Use a, b, tie, 'both bad', "
                     "skip, good, bad, words such as 'a slightly better', or a strength such as -2."
                 )
         if self.points > MAX_POINTS:
@@ -174,7 +174,7 @@ def _in_words(label: str, responses: int, points: int) -> Meaning | None:
         return Meaning(verdict, points if points % 2 or verdict.abstain else 3)
     if responses == 1:
         return Meaning(Verdict(good=_THUMBS[key]), 0) if key in _THUMBS else None
-    if ranks := _ranks(key, responses):
+    if ranks := parse_ranking(key, responses, _side):
         place = None if responses > 2 else ranks.index(1)
         if place is None or ranks == (1, 1):
             return Meaning(Verdict(ranks=ranks) if responses > 2 else _TIE, 3)
@@ -208,21 +208,12 @@ def _lettered(found: re.Match[str]) -> str:
     return LETTERS[int(found[2]) - 1] if found[2].isdigit() else found[2]
 
 
-def _ranks(key: str, responses: int) -> tuple[int, ...]:
-    """`b > a = c` as a rank for each place, if it names every response once."""
-    best_first = re.split(">+", key) if ">" in key else re.split("<+", key)[::-1]
-    tiers = [[_side(name) for name in tier.split("=")] for tier in best_first]
-    ranks = {place: rank for rank, tier in enumerate(tiers, 1) for place in tier}
-    complete = sum(map(len, tiers)) == responses and ranks.keys() == set(range(responses))
-    return tuple(ranks[place] for place in range(responses)) if complete else ()
-
-
 def _value_pairs(values: str) -> list[tuple[str, str]]:
     pairs: dict[str, str] = {}
     for entry in filter(str.strip, values.split(",")):
         label, equals, meaning = entry.rpartition("=")
         if not equals or pairs.setdefault(label_key(label), meaning.strip()) != meaning.strip():
-            raise InputError(f"--values takes each label once, as in 1=a,2=b,0=tie, and not {quoted(entry)}.")
+            raise InputError(f"Give each label one meaning, as in 1=a,2=b,0=tie, and not {quoted(entry)}.")
     return list(pairs.items())
 
 
@@ -232,7 +223,7 @@ def _on_scale(scale: str) -> dict[str, Meaning]:
     points = abs(last - first) + 1
     if not 2 <= points <= MAX_POINTS:
         raise InputError(
-            f"--scale takes 2 to {MAX_POINTS} whole numbers from 'a far better' to 'b far better', "
+            f"A Likert scale takes 2 to {MAX_POINTS} whole numbers from 'a far better' to 'b far better', "
             f"as in 1..8 or -3..3, and not {quoted(scale)}."
         )
     step = 1 if last > first else -1

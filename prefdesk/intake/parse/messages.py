@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from os.path import commonprefix
 from typing import Any
 
-from prefdesk.intake.parse.problems import RowError, quoted
+from prefdesk.errors import Remedy
+from prefdesk.intake.parse.problems import RowError, name_column, quoted
 from prefdesk.intake.read.cells import structured, text_of
 from prefdesk.records.types import Message
 
@@ -84,7 +85,7 @@ def divided_texts(texts: Sequence[str]) -> tuple[Turns, list[Turns]]:
         prompt = (Message("user", shared[: max(end, 0)]),)
         rests = [text[end:] for text in texts]
     if not any(turn.content.strip() for turn in prompt):
-        raise RowError("its responses do not begin with a shared prompt; name one with --map prompt=COLUMN")
+        raise RowError("its responses do not begin with a shared prompt", "", name_column("prompt"))
     return prompt, [(Message("assistant", rest),) for rest in rests]
 
 
@@ -114,7 +115,8 @@ def _message(value: Any, role: str) -> Message:
     if speaker not in _ROLES:
         raise RowError(f"the role {quoted(speaker)} is none of user, assistant, system and tool")
     if not value.keys() & {*_TEXT_KEYS, "tool_calls"}:
-        raise RowError(f"it holds an object with no text; reach one of {quoted(', '.join(value))} with --map")
+        remedy = Remedy("To reach into it", "--map", value="FIELD=COLUMN.KEY")
+        raise RowError(f"it holds an object with no text, only {quoted(', '.join(value))}", "", remedy)
     parts: dict[str, list[Any]] = {"content": [], "reasoning": [], "call": []}
     content = next((value[key] for key in (*_TEXT_KEYS, "refusal") if value.get(key) is not None), "")
     _sort_parts(content, parts, "call" if speaker == "function_call" else "content")

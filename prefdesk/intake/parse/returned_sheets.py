@@ -3,9 +3,10 @@
 import unicodedata
 from functools import cache
 
+from prefdesk.errors import Remedy
 from prefdesk.intake.mapping.fields import ColumnMapping
 from prefdesk.intake.parse.comparisons import Subject, in_column
-from prefdesk.intake.parse.problems import RowError, quoted
+from prefdesk.intake.parse.problems import RowError, ignore_column, quoted
 from prefdesk.intake.parse.votes import RowVote, VoteReader
 from prefdesk.intake.read.cells import Row, text_of
 from prefdesk.intake.read.tables import Table
@@ -53,12 +54,14 @@ class SheetReader:
 
     def _check_annotator(self, vote: RowVote, assigned: Id) -> None:
         if not assigned and not vote.who:
-            raise RowError("a sheet that is open to anyone needs a name under 'annotator', or --annotator")
+            remedy = Remedy("If one person filled it in", "--annotator", value="NAME")
+            raise RowError("a sheet that is open to anyone needs a name under 'annotator'", "", remedy)
         known = self._names.get(assigned)
         if known and vote.who and folded(vote.who) != folded(known.name):
             raise RowError(
-                f"it names {quoted(vote.who)}, but the sheet was issued to {quoted(known.name)}; "
-                "to count it as theirs all the same, add --map annotator="
+                f"it names {quoted(vote.who)}, but the sheet was issued to {quoted(known.name)}",
+                "",
+                ignore_column("annotator", "To count it as theirs all the same"),
             )
 
     def _check_texts(self, row: Row, task: Task) -> None:

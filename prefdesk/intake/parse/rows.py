@@ -4,17 +4,18 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from prefdesk.errors import InputError
+from prefdesk.errors import Advice, InputError, Remedy
 from prefdesk.intake.mapping.columns import find_column
 from prefdesk.intake.mapping.fields import ColumnMapping, mapping_of, unknown_layout
 from prefdesk.intake.mapping.guesses import LABEL_FIELDS, VOTE_FIELDS
 from prefdesk.intake.mapping.reshapes import reshaped
 from prefdesk.intake.mapping.saved_mapping import SavedMapping
 from prefdesk.intake.parse.comparisons import Comparison, ComparisonReader, Subject, subject_of
-from prefdesk.intake.parse.item_finder import ItemFinder, UnknownIdError
+from prefdesk.intake.parse.item_finder import ItemFinder, UnknownItemError
 from prefdesk.intake.parse.labels import UnknownLabelError, label_key
-from prefdesk.intake.parse.problems import BadRowsError, Problem, RowError, quoted
+from prefdesk.intake.parse.problems import BadRowsError, Problem, RowError, ignore_column, message_of, quoted
 from prefdesk.intake.parse.returned_sheets import SheetReader
+from prefdesk.intake.parse.scores import ScoreReader
 from prefdesk.intake.parse.votes import RowVote, VoteReader
 from prefdesk.intake.read.cells import Row, is_blank
 from prefdesk.intake.read.tables import Table
@@ -51,7 +52,7 @@ class TableReading:
         self.left_out: Counter[str] = Counter()
         self.problems: list[Problem] = []
         self._unknown_labels: Counter[str] = Counter()
-        self._unknown_ids = 0
+        self._unknown_items = 0
         rules = (
             (find_column(name, table.sample), value) for name, value in self.mapping.layout.leave_out.items()
         )
@@ -65,7 +66,7 @@ class TableReading:
         for number, row in table.rows():
             self.rows, self.row = self.rows + 1, number
             if not self.rows % _ROWS_PER_REPORT:
-                progress(f"Reading {table.stem}", min(number, table.size), table.size)
+                progress(f"Reading {table.stem or table.container}", min(number, table.size), table.size)
             if isinstance(row, RowError):
                 self.refuse(number, row)
                 continue
@@ -90,11 +91,11 @@ class TableReading:
         return False
 
     def refuse(self, number: int, error: RowError) -> None:
-        self.problems.append(Problem(number, error.column, str(error)))
+        self.problems.append(Problem(number, error.column, message_of(error)))
         self.left_out[UNREADABLE] += 1
         if isinstance(error, UnknownLabelError):
             self._unknown_labels[error.label] += 1
-        self._unknown_ids += isinstance(error, UnknownIdError)
+        self._unknown_items += isinstance(error, UnknownItemError)
 
     @property
     def is_refused(self) -> bool:
@@ -102,7 +103,12 @@ class TableReading:
 
     def require_good(self, *, has_votes: bool) -> None:
         """Refuse the file for its bad rows, unless the lead skips those and they are not all that it has."""
-        if self._unknown_ids and self._unknown_ids == self.rows:
+        if self._unknown_items and self._unknown_items == self.rows and self.mapping.judge:
+            advice = (
+                "None of its rows is about an item in the pack. Import the items first, without the judge."
+            )
+            raise BadRowsError(self.table.name, self.problems, advice)
+        if self._unknown_items and self._unknown_items == self.rows:
             raise unknown_layout(
                 self.table,
                 "has labels but no texts, and none of its ids is that of an item in the pack. "
@@ -121,10 +127,13 @@ class TableReading:
             (f"{quoted(label, 30)} ({count:,})" for label, count in sorted(self._unknown_labels.items())), 20
         )
         field = next(field for field in LABEL_FIELDS if self.mapping.fields.get(field))
-        return (
-            f"Labels with no meaning: {seen}.\n"
-            "Say what they mean, as in --values 1=a,2=b,0=tie, or give numbers from 'a far better' to "
-            f"'b far better', as in --scale=1..8. If the column holds no labels, add --map {field}="
+        return Advice(
+            f"Labels with no meaning: {seen}.",
+            Remedy("To say what they mean", "--values", value="1=a,2=b,0=tie"),
+            Remedy(
+                "If they are a Likert scale from 'a far better' to 'b far better'", "--scale", value="1..8"
+            ),
+            ignore_column(field, "If the column holds no labels"),
         )
 
 
@@ -141,17 +150,33 @@ def row_reader(
     if study and mapping.kind == "sheet":
         return SheetReader(study, table, mapping, annotator).read
     comparisons, votes = ComparisonReader(table, mapping), VoteReader(table, mapping, annotator)
-    finder = ItemFinder(study, comparisons, generations) if study and mapping.kind == "labels" else None
-
-    subject_in = finder.subject if finder else lambda row: subject_of(comparisons.read(row))
+    subject_in = _subject_reader(study, comparisons, mapping, generations)
     if "choice" in mapping.names:
         subject_in = _once_per_run(subject_in, mapping)
+    scores = ScoreReader(table, mapping) if mapping.has_judge_scores else None
 
     def read(row: Row) -> tuple[Subject, list[RowVote]]:
         subject = subject_in(row)
-        return subject, votes.read(row, len(subject.order))
+        if mapping.judge and not subject.texts:
+            # A judge's file is no source of the item, and must not change its order or its models.
+            subject = Subject(subject.item, subject.order)
+        return subject, scores.read(row, subject) if scores else votes.read(row, len(subject.order))
 
     return read
+
+
+def _subject_reader(
+    study: Study | None,
+    comparisons: ComparisonReader,
+    mapping: ColumnMapping,
+    generations: Sequence[Comparison],
+) -> Callable[[Row], Subject]:
+    if study is None or not (mapping.kind == "labels" or "place_a" in mapping.names):
+        return lambda row: subject_of(comparisons.read(row))
+    finder = ItemFinder(study, comparisons, generations, as_exported=mapping.has_judge_scores)
+    if mapping.kind != "labels":
+        return finder.exported_row
+    return finder.by_texts if mapping.has_texts else finder.by_id
 
 
 def _once_per_run(subject_in: Callable[[Row], Subject], mapping: ColumnMapping) -> Callable[[Row], Subject]:

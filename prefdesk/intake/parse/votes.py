@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from prefdesk.errors import Remedy
 from prefdesk.intake.mapping.columns import EACH, Column
 from prefdesk.intake.mapping.fields import ColumnMapping
 from prefdesk.intake.mapping.guesses import LABEL_FIELDS, MARK
@@ -53,6 +54,7 @@ class RowVote(Struct, gc=False):
     active_ms: int = 0
     time: int = 0
     confidence: int = 0
+    output: str = ""
 
 
 class _Cell(Struct, frozen=True):
@@ -81,7 +83,7 @@ class VoteReader:
     ) -> None:
         self._table = table
         self._mapping = mapping
-        self._annotator = annotator.strip()
+        self._annotator = mapping.judge or annotator.strip()
         self._checkboxes = {checkbox.key for checkbox in form.checkboxes} if form else set()
         self._cells = {
             field: [*map(_Cell.of, columns)] for field, columns in mapping.fields.items() if columns
@@ -89,7 +91,8 @@ class VoteReader:
         self._details = [(field, self._cells[field]) for field in _DETAILS if field in self._cells]
         marks = filter(None, map(MARK.fullmatch, self._cells))
         self._marks = [(found[1], found[2], self._cells[found[0]][0]) for found in marks]
-        self._others = [field for field in ("chosen", *LABEL_FIELDS[1:]) if field in self._cells]
+        others = LABEL_FIELDS[1:] if mapping.judge else ("chosen", *LABEL_FIELDS[1:])
+        self._others = [field for field in others if field in self._cells]
         self._labels = mapping.labels()
         if form:
             self._labels.offer(form)
@@ -112,13 +115,16 @@ class VoteReader:
                 return self._ratings_alone(row, responses)
         return votes + others
 
+    def with_verdict(self, row: Row, verdict: Verdict, responses: int) -> RowVote:
+        return self._vote(row, Meaning(verdict, 3), self._annotator, responses, 0, 0)
+
     def _vote(self, row: Row, meaning: Meaning, who: str, responses: int, place: int, number: int) -> RowVote:
         vote = RowVote(self._mapping.by, who, *meaning)
         self._describe(vote, row, responses, place, number)
         if vote.who in self._mapping.layout.model_judges:
             vote.by = "model"
         if vote.by == "model":
-            vote.who = vote.who or self._table.stem
+            vote.who = vote.who or self._file_as_judge()
         elif vote.by == "reference":
             vote.who = ""
         elif self._mapping.as_shown:
@@ -143,8 +149,15 @@ class VoteReader:
     def _judge(self, place: int) -> str:
         columns = self._cells.get("model_choice") or self._cells["swapped_model_choice"]
         if len(columns) == 1 and (self._annotator or "model_choice" in self._mapping.layout.fields):
-            return self._annotator or self._table.stem
+            return self._annotator or self._file_as_judge()
         return columns[min(place, len(columns) - 1)].column.name
+
+    def _file_as_judge(self) -> str:
+        if not self._table.stem:
+            raise RowError(
+                "nothing names the model that judged", "", Remedy("To name it", "--annotator", value="NAME")
+            )
+        return self._table.stem
 
     def _ratings_alone(self, row: Row, responses: int) -> list[RowVote]:
         raters = max(1 if letter == "each" else len(cell.values(row)) for letter, _, cell in self._marks)
@@ -159,7 +172,8 @@ class VoteReader:
             try:
                 self._set(vote, field, cell.at(row, number))
             except RowError as error:
-                raise RowError(str(error), cell.column.name) from error
+                error.column = cell.column.name
+                raise
         if self._marks:
             self._mark(vote, row, responses, number)
 

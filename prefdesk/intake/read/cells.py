@@ -5,11 +5,13 @@ import re
 import unicodedata
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
 import msgspec
 
+from prefdesk.errors import Remedy
 from prefdesk.intake.parse.problems import RowError, quoted
 
 Row = dict[str, Any]
@@ -58,7 +60,7 @@ def text_of(value: Any) -> str:
         raise RowError("it holds binary data where text should be")
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    if isinstance(value, date | time):
+    if isinstance(value, date | time | Decimal):
         return str(value)
     return _encode(value).decode()
 
@@ -163,7 +165,9 @@ def _day(text: str, dates: str) -> datetime:
         if month > 12 or (dates == "month-first" and day <= 12):
             day, month = month, day
         elif day <= 12 and day != month and not dates and "." not in text:
-            raise RowError(
-                f"{quoted(text.strip())} could be two dates; add --dates day-first or --dates month-first"
+            remedies = (
+                Remedy(f"If the {part} comes first", "--dates", value=f"{part}-first")
+                for part in ("day", "month")
             )
+            raise RowError(f"{quoted(text.strip())} could be two dates", "", *remedies)
     return datetime(year + 2000 * (year < 100), month, day, tzinfo=UTC)
