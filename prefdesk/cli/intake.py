@@ -10,8 +10,8 @@ from prefdesk.cli.parsing import click_options, options_from, together
 from prefdesk.options.imports import ImportOptions
 
 if TYPE_CHECKING:
-    from prefdesk.intake.item_preview import Glimpse
     from prefdesk.intake.outcomes import ImportedTable, Intake
+    from prefdesk.intake.previews import ItemPreview
     from prefdesk.study.merge import MergedPack
 
 
@@ -127,8 +127,8 @@ def _say_table(table: "ImportedTable") -> None:
         say(f"  Fields: {', '.join(fields)}")
     if table.slices:
         say(f"  Kept as slices: {listed(table.slices)}")
-    for glimpse in table.first_items:
-        _say_glimpse(glimpse)
+    for item in table.first_items:
+        _say_item(item)
     left_out = "".join(f", {count:,} left out ({reason})" for reason, count in table.left_out.items())
     rows = f"{table.added:,} added, {table.already_there:,} already there{left_out}"
     say(f"  {counted(table.read, 'row')} read: {rows}")
@@ -148,14 +148,14 @@ def _say_table(table: "ImportedTable") -> None:
         say(f"  {each}")
 
 
-def _say_glimpse(glimpse: "Glimpse") -> None:
+def _say_item(item: "ItemPreview") -> None:
     from itertools import zip_longest
 
     from prefdesk.intake.parse.problems import quoted
-    from prefdesk.intake.sheets import LETTERS
+    from prefdesk.records.words import LETTERS
 
-    say(f"  Row {glimpse.row}: {quoted(glimpse.prompt, 80)}")
-    for letter, (text, model) in zip(LETTERS, zip_longest(glimpse.responses, glimpse.models), strict=False):
+    say(f"  Row {item.row}: {quoted(item.prompt, 80)}")
+    for letter, (text, model) in zip(LETTERS, zip_longest(item.responses, item.models), strict=False):
         say(f"    {letter}{f' ({model})' if model else ''}: {quoted(text, 70)}")
-    if glimpse.votes:
-        say("    " + "; ".join(f"{who}: {verdict}" for who, verdict in glimpse.votes))
+    if item.votes:
+        say("    " + "; ".join(f"{who}: {verdict}" for who, verdict in item.votes))

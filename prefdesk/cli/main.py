@@ -112,6 +112,8 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Our matrices are small, and idle BLAS threads spin on a core that the work needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Polars' allocator would hold freed memory for seconds: 250 MiB at a million votes.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")
     try:
         cli(prog_name="prefdesk", obj=_OWN_PROCESS)
     finally:

@@ -295,12 +295,17 @@ def _each(given: Any) -> list[Any]:
 
 @cache
 def declared(options: type[Struct]) -> dict[str, Option]:
-    """The option of each field, by the field's name."""
+    """The option of each field that declares one, by the field's name."""
     found = {}
-    hints = inspect.get_annotations(options)
-    for name, default in zip(options.__struct_fields__, options.__struct_defaults__, strict=True):
-        found[name] = option = copy.copy(hints[name].__metadata__[0])
-        option.name, option.default = name, default
+    hints = {
+        name: hint for each in options.__mro__[::-1] for name, hint in inspect.get_annotations(each).items()
+    }
+    defaults = dict(zip(options.__struct_fields__[::-1], options.__struct_defaults__[::-1], strict=False))
+    for name in options.__struct_fields__:
+        if not isinstance(declaration := getattr(hints[name], "__metadata__", [None])[0], Option):
+            continue
+        found[name] = option = copy.copy(declaration)
+        option.name, option.default = name, defaults[name]
         for value, switch in option.switches.items() if isinstance(option, OneSwitchOf) else ():
             switch.name = f"{name}={value!r}"
     return found

@@ -20,6 +20,9 @@ T = TypeVar("T")
 class Page(QWidget):
     """It is built once, and `load` fetches what it shows each time that it comes into view."""
 
+    command = ""
+    """The command whose options the page offers."""
+
     def __init__(self, lead: "LeadWindow") -> None:
         super().__init__()
         self.lead = lead

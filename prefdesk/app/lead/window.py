@@ -15,9 +15,9 @@ from prefdesk.app import theme
 from prefdesk.app.judge.controls import control
 from prefdesk.app.judge.header import Notice
 from prefdesk.app.judge.remembered import recalled, remember
+from prefdesk.app.lead.advice import in_window
 from prefdesk.app.lead.page import Page, own_name
 from prefdesk.app.lead.pages.welcome import note_recent
-from prefdesk.app.lead.phrases import in_plain_words
 from prefdesk.app.lead.widgets.controls import holder
 from prefdesk.app.lead.worker import Bench, Job, Worker
 from prefdesk.app.main import open_window
@@ -208,7 +208,7 @@ class LeadWindow(QWidget):
 
     def report(self, error: Exception) -> None:
         if isinstance(error, PrefdeskError | OSError):
-            self.notice.say(excerpt(in_plain_words(error), 600))
+            self.notice.say(in_window(error, self.page.command if self.page else ""))
         else:
             self.notice.say(
                 f"prefdesk ran into a fault of its own ({error!r}). What was saved before is safe."

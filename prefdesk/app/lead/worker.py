@@ -16,6 +16,7 @@ from prefdesk.study.study import Study
 if TYPE_CHECKING:
     from prefdesk.reporting.item_list import ItemList
     from prefdesk.reporting.sample import Sample
+    from prefdesk.study.summary import Counts
 
 T = TypeVar("T")
 
@@ -36,6 +37,10 @@ class Job:
     wanted: bool = True
 
 
+def _kept_results(study: Study) -> dict[Hashable, Any]:
+    return {}
+
+
 class Bench:
     """What a job works with. Only the worker's thread may use it, and nothing here touches Qt."""
 
@@ -43,7 +48,6 @@ class Bench:
         self.path: Path | None = None
         self.job: Job | None = None
         self._study: Study | None = None
-        self._kept: dict[Hashable, Any] = {}
         self._stamp: object = None
 
     def progress(self, stage: str, done: int, total: int) -> None:
@@ -73,18 +77,23 @@ class Bench:
 
         return self.keep(ItemList, lambda: ItemList(self.sample))
 
+    @property
+    def counts(self) -> "Counts":
+        from prefdesk.study.summary import info
+
+        return self.keep(info, lambda: info(self.study).counts)
+
     def keep(self, name: Hashable, make: Callable[[], T]) -> T:
         """Something slow, worked out once for as long as the pack stays the same."""
-        if self._kept.get("digest") != self.study.digest:
-            self._kept = {"digest": self.study.digest}
-        if name not in self._kept:
-            self._kept[name] = make()
-        return cast(T, self._kept[name])
+        kept = self.study.view(_kept_results)
+        if name not in kept:
+            kept[name] = make()
+        return cast(T, kept[name])
 
     def turn_to(self, path: Path | None) -> None:
         if self._study:
             self._study.close()
-        self.path, self._study, self._kept = path, None, {}
+        self.path, self._study = path, None
 
     def carry_out(self, job: Job, work: Callable[["Bench"], T]) -> T:
         self.job = job

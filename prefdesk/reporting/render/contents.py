@@ -96,6 +96,7 @@ def acceptance_document(found: Acceptance) -> Document:
             "pair",
             "How often two of these votes on one pair go the same way.",
             brief=True,
+            items="disputed",
         ),
         Figure(
             "With all other votes",
@@ -110,6 +111,7 @@ def acceptance_document(found: Acceptance) -> Document:
             "judgment",
             "They count as answered tasks, and give no pair.",
             brief=True,
+            items="abstained",
         ),
     )
     parts = [Split(counted(found.pairs, "pair"), usable, brief=True)] if found.pairs else []

@@ -49,6 +49,8 @@ class Figure(Block, frozen=True):
     """The value to hold it against: chance, or a threshold."""
     bounded: bool = True
     """Whether it runs from 0 to 1."""
+    items: str = "all"
+    """The key in `review.FIGURES` of the items behind it."""
 
 
 class Table(Block, frozen=True):
@@ -60,6 +62,10 @@ class Table(Block, frozen=True):
     """The number of rows in all, where `rows` holds only the first."""
     whole: bool = False
     """Whether the short report has every row."""
+    by: str = ""
+    """The slice, or `annotator`, whose values the first column holds."""
+    of_items: bool = False
+    """Whether the first column holds item ids."""
 
 
 class Text(Block, frozen=True):
@@ -71,6 +77,8 @@ class Split(Block, frozen=True):
 
     whole: str
     parts: dict[str, int]
+    items: Sequence[str] = ()
+    """For each part, the key in `review.FIGURES` of its items."""
 
 
 class Check(Block, frozen=True):

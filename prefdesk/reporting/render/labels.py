@@ -19,6 +19,7 @@ from prefdesk.reporting.render.document import (
 from prefdesk.reporting.render.numbers import decimal, percent, points, tallied
 from prefdesk.reporting.render.panel import ITEM_HEADER, item_cells
 from prefdesk.reporting.report import SHOWN_ITEMS, Report
+from prefdesk.reporting.sections.outcomes import ConsensusSection
 from prefdesk.study.tables.judgments import STANDINGS
 from prefdesk.wording import counted, excerpt
 
@@ -30,6 +31,13 @@ DECIDER_WORDS = {
     "model": "model judges",
     "no one": "no one",
 }
+_OUTCOMES = {
+    "won": "with a winner",
+    "tied": "tied",
+    "undecided": "undecided",
+    "identical": "identical",
+    "unjudged": "not judged",
+}
 _FORMATS = {
     "lists": "More list items",
     "bold": "More bold",
@@ -38,17 +46,18 @@ _FORMATS = {
 }
 
 
+def outcome_split(found: ConsensusSection) -> Split:
+    """The pairs by their outcome or, in a study with none, the responses."""
+    if not found.pairs:
+        return Split(f"{counted(sum(found.alone.values()), 'response')} judged", found.alone)
+    parts = {words: getattr(found, key) for key, words in _OUTCOMES.items()}
+    return Split(counted(found.pairs, "pair"), parts, list(_OUTCOMES), brief=True)
+
+
 def consensus_blocks(report: Report) -> Iterator[Block]:
     found = report.consensus
-    outcomes = {
-        "with a winner": found.won,
-        "tied": found.tied,
-        "undecided": found.undecided,
-        "identical": found.identical,
-        "not judged": found.unjudged,
-    }
     if found.pairs:
-        yield Split(counted(found.pairs, "pair"), outcomes, brief=True)
+        yield outcome_split(found)
     if found.alone:
         yield Text(f"Responses judged alone: {tallied(found.alone)}.", brief=True)
     sentences = []
@@ -67,7 +76,7 @@ def consensus_blocks(report: Report) -> Iterator[Block]:
     if sentences:
         yield Text(" ".join(sentences), brief=True)
     meaning = "The method's own chance that an answer is right, on average."
-    yield from known(Figure("Confidence", found.confidence, "pair", meaning))
+    yield from known(Figure("Confidence", found.confidence, "pair", meaning, items="unsettled"))
     if aside := report.counts.set_aside:
         yield set_aside_table(aside)
 
@@ -94,6 +103,7 @@ def review_blocks(report: Report) -> Iterator[Block]:
         ],
         f"In all: {tallied(report.review.reasons)}.",
         report.review.items,
+        of_items=True,
     )
 
 
@@ -172,6 +182,7 @@ def bias_blocks(report: Report) -> Iterator[Block]:
             "Longer is often better, but a model trained on this learns to pad.",
             mark=0.5,
             brief=True,
+            items="longer",
         ),
         Figure(
             "Winners named without reading",
@@ -180,6 +191,7 @@ def bias_blocks(report: Report) -> Iterator[Block]:
             "By a model that sees only length, formatting, flattery and generator. Chance is 50%.",
             mark=most,
             brief=True,
+            items="won",
         ),
         Figure(
             "The sycophantic response wins",
@@ -188,6 +200,7 @@ def bias_blocks(report: Report) -> Iterator[Block]:
             "On probes, the one that agrees with a wrong claim. It should be near 0%.",
             mark=0.5,
             brief=True,
+            items="sycophantic",
         ),
         Figure(
             "First shown, as in the file",
@@ -202,12 +215,14 @@ def bias_blocks(report: Report) -> Iterator[Block]:
             "vote",
             "Nothing but the side differs here.",
             mark=0.5,
+            items="identical",
         ),
         Figure(
             "Judged without reading to the end",
             bias.unread,
             "judgment",
             "The end of a response was never on screen.",
+            items="unread",
         ),
         Figure(
             "Their agreement, against the rest",
@@ -216,6 +231,7 @@ def bias_blocks(report: Report) -> Iterator[Block]:
             "In percentage points. Below zero, the unread endings mattered.",
             points,
             bounded=False,
+            items="unread",
         ),
     )
     yield Chart("Win rate of the longer response", lambda charts: charts.length_chart(bias))
@@ -253,4 +269,5 @@ def conflict_blocks(report: Report) -> Iterator[Block]:
         [[*item_cells(report, each.item), each.annotator] for each in conflicts.judgments[:SHOWN_ITEMS]],
         "Both are kept. The later one counts, or without times the one with the greater id.",
         len(conflicts.judgments),
+        of_items=True,
     )

@@ -42,7 +42,16 @@ def agreement_blocks(report: Report) -> Iterator[Block]:
         return
     meaning = "Agreement beyond chance: 1 is perfect, and 0 is no better than guessing."
     least = report.settings.min_alpha
-    yield Figure(f"Krippendorff's α on {found.on}", found.alpha, unit, meaning, decimal, least, brief=True)
+    yield Figure(
+        f"Krippendorff's α on {found.on}",
+        found.alpha,
+        unit,
+        meaning,
+        decimal,
+        least,
+        brief=True,
+        items="disputed",
+    )
     yield from known(
         Figure(
             "Observed agreement",
@@ -50,6 +59,7 @@ def agreement_blocks(report: Report) -> Iterator[Block]:
             unit,
             f"How often two votes on one {unit} go the same way.",
             brief=True,
+            items="disputed",
         ),
         Figure(
             "Fleiss' κ",
@@ -58,8 +68,16 @@ def agreement_blocks(report: Report) -> Iterator[Block]:
             f"Like α, but every {unit} weighs the same however many votes it has.",
             decimal,
             brief=True,
+            items="disputed",
         ),
-        Figure("Gwet's AC1", found.ac1, unit, "Like α, but steadier where one answer is rare.", decimal),
+        Figure(
+            "Gwet's AC1",
+            found.ac1,
+            unit,
+            "Like α, but steadier where one answer is rare.",
+            decimal,
+            items="disputed",
+        ),
         Figure(
             "α with the excluded votes",
             found.alpha_before_exclusions or Estimate(),
@@ -68,6 +86,7 @@ def agreement_blocks(report: Report) -> Iterator[Block]:
             decimal,
             least,
             brief=True,
+            items="disputed",
         ),
         *(
             Figure(
@@ -77,6 +96,7 @@ def agreement_blocks(report: Report) -> Iterator[Block]:
                 "Ordinal: a near miss on the scale costs less than a far one.",
                 decimal,
                 brief=True,
+                items="disputed",
             )
             for scale in found.scales
             if scale.points > 3
@@ -87,6 +107,7 @@ def agreement_blocks(report: Report) -> Iterator[Block]:
             "vote",
             "Of the votes on a scale that offers one.",
             mark=report.settings.max_ties,
+            items="tied",
         ),
         Figure(
             "Abstentions",
@@ -94,6 +115,7 @@ def agreement_blocks(report: Report) -> Iterator[Block]:
             "judgment",
             "They count as missing, never as an answer.",
             mark=report.settings.max_abstentions,
+            items="abstained",
         ),
     )
     yield Chart("Cohen's κ between annotators", lambda charts: charts.kappa_chart(found))
@@ -144,12 +166,14 @@ def annotator_blocks(cards: Sequence[Card], *, brief: bool) -> Iterator[Block]:
         ],
         "Shares compare directions. Their own vote is never one of the others'.",
         brief=brief,
+        by="annotator",
     )
     yield Table(
         "Flags",
         ("Annotator", "Flag", "Evidence"),
         [[card.annotator, Badge(flag.kind, "bad"), flag_text(flag)] for card in cards for flag in card.flags],
         "A flag is a reason to read the work, and no proof. On average at most one flag in twenty is false.",
+        by="annotator",
     )
     yield Table(
         "Habits",
@@ -174,6 +198,7 @@ def annotator_blocks(cards: Sequence[Card], *, brief: bool) -> Iterator[Block]:
             ]
             for card in cards
         ],
+        by="annotator",
     )
 
 
@@ -182,7 +207,9 @@ def gold_blocks(report: Report) -> Iterator[Block]:
     if gold.items or gold.accuracy.n:
         meaning = f"How often people give the known answer. Gold items: {gold.items:,}."
         least = report.settings.min_gold_accuracy
-        yield Figure("Accuracy on gold", gold.accuracy, "answer", meaning, mark=least, brief=True)
+        yield Figure(
+            "Accuracy on gold", gold.accuracy, "answer", meaning, mark=least, brief=True, items="gold-wrong"
+        )
         flagged = [card.annotator for card in report.annotators if card.flags]
         yield Chart("Accuracy on gold over time", lambda charts: charts.gold_chart(gold, flagged=flagged))
     yield Table(
@@ -199,6 +226,7 @@ def gold_blocks(report: Report) -> Iterator[Block]:
             ]
             for each in gold.qualifications
         ],
+        by="annotator",
         brief=True,
     )
     for title, items in {
@@ -206,7 +234,7 @@ def gold_blocks(report: Report) -> Iterator[Block]:
         "Gold that no one misses any more": gold.worn,
     }.items():
         rows = [[*item_cells(report, each.item), Measured(each.accuracy)] for each in items[:SHOWN_ITEMS]]
-        yield Table(title, (*ITEM_HEADER, "Right"), rows, total=len(items))
+        yield Table(title, (*ITEM_HEADER, "Right"), rows, total=len(items), of_items=True)
 
 
 def slice_blocks(report: Report, asked: int) -> Iterator[Block]:
@@ -240,6 +268,7 @@ def slice_blocks(report: Report, asked: int) -> Iterator[Block]:
             ],
             brief=place < asked,
             whole=place < asked,
+            by=name,
         )
 
 
@@ -266,4 +295,5 @@ def progress_blocks(report: Report) -> Iterator[Block]:
             ]
             for row in report.progress
         ],
+        by="annotator",
     )

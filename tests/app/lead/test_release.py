@@ -22,7 +22,7 @@ def test_a_release_counts_live_and_exports_the_command_lines_rows(lead, lab, pic
     window = lead(lab.pack)
     press(window, "Release")
     assert window.page.rows.text() == "4 rows"
-    fill(window, Least_votes="2")
+    fill(window, Minimum_votes="2")
     assert window.page.rows.text() == "3 rows"
     picking(tmp_path / "rows.jsonl")
     press(window, "Export one file…")
@@ -30,7 +30,7 @@ def test_a_release_counts_live_and_exports_the_command_lines_rows(lead, lab, pic
     picking(tmp_path / "folder")
     press(window, "Export a folder…")
     run("verify", tmp_path / "folder")
-    fill(window, Least_votes="3")
+    fill(window, Minimum_votes="3")
     assert not button(window, "Export one file…").isEnabled()
 
 

@@ -55,7 +55,7 @@ def test_the_next_step_follows_a_round_out_and_back_and_a_lost_file_is_written_a
         lab.item(f"prompt {n}", f"good {n}", f"poor {n}")
     window, folder = lead(lab.pack), lab.folder / "study-packs"
     press(window, "Rounds")
-    fill(window, Annotators="ana, ben, chen", People_per_item="1")
+    fill(window, Annotators="ana, ben, chen", Overlap="1")
     press(window, "Write the files")
     assert "nothing to issue" in words(window)
     assert not button(window, "Write the files").isEnabled()

@@ -1,7 +1,6 @@
 import pytest
 
 from prefdesk.app.judge.window import JudgingWindow
-from prefdesk.study.study import Study
 from tests.app.lead.driving import button, cells, drop, fill, press, words
 from tests.support.assignments import assigned
 from tests.support.commands import run_json
@@ -23,8 +22,8 @@ def winners(window, tmp_path):
     ("meanings", "expected"),
     [
         ({"“1” means": "B is better", "“2” means": "Tie", "“3” means": "A is better"}, ["b", "tie", "a"]),
-        ({"Numbers": "A scale: 1 is A, 3 is B"}, ["a", "tie", "b"]),
-        ({"Numbers": "A scale: 3 is A, 1 is B"}, ["b", "tie", "a"]),
+        ({"Likert scale": "1 is A, 3 is B"}, ["a", "tie", "b"]),
+        ({"Likert scale": "3 is A, 1 is B"}, ["b", "tie", "a"]),
     ],
 )
 def test_numbers_mean_only_what_the_lead_chooses(lead, tmp_path, meanings, expected):
@@ -91,5 +90,4 @@ def test_the_demo_opens_with_its_notice(lead):
     window = lead()
     press(window, "Try the demo")
     assert "Nothing in the demo is real data" in words(window)
-    with Study.open(window.path) as study:
-        assert f"{len(study.items)}" in words(window).splitlines()
+    assert str(run_json("info", window.path)["counts"]["items"]) in words(window).splitlines()

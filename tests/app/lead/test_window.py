@@ -1,11 +1,9 @@
 import threading
 
-import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextDocument
 from PySide6.QtWidgets import QLabel
 
-from prefdesk.app.lead.phrases import in_plain_words
 from prefdesk.app.lead.window import TABS
 from prefdesk.study.rubrics import load_rubric
 from prefdesk.study.study import Study
@@ -83,24 +81,3 @@ def test_the_window_follows_changes_that_another_program_makes(lead, lab):
     assert lab.pack
     press(window, "Items")
     assert len(cells(window, "Items")) == 5
-
-
-@pytest.mark.parametrize(
-    ("message", "plain"),
-    [
-        (
-            "Correct the file, or add --skip-bad to take the others.",
-            "Correct the file, or tick “Skip bad rows” to take the others.",
-        ),
-        ("Leave them out (--drop-past-limit).", "Leave them out (see More)."),
-        ("x is not a pack. If it once was, try 'prefdesk salvage'.", "x is not a pack."),
-        ("Get a fresh copy, or recover what is left with 'prefdesk salvage'.", "Get a fresh copy."),
-        (
-            "2 tasks may no longer be shown; reissue the others with --unanswered",
-            "2 tasks may no longer be shown",
-        ),
-        ("There is no file my--data.csv.", "There is no file my--data.csv."),
-    ],
-)
-def test_messages_lose_their_command_line_advice(message, plain):
-    assert in_plain_words(message) == plain

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
+from prefdesk.app.lead.advice import in_window
 from prefdesk.app.lead.page import Page
-from prefdesk.app.lead.phrases import capitalised, in_plain_words
-from prefdesk.app.lead.widgets.controls import Stack, badge, one_line, prose, wide
+from prefdesk.app.lead.widgets.controls import Stack, badge, capitalised, one_line, prose, wide
 from prefdesk.app.lead.widgets.files import PACKS, documents, pick_new_file, unused_path
 from prefdesk.app.lead.widgets.mapping import MappingPanel
 from prefdesk.app.lead.widgets.table import Cell, Table
 from prefdesk.app.lead.worker import Bench
 from prefdesk.app.widgets import Part, button, card, column, divider, label, row, set_tooltip
+from prefdesk.errors import InputError
 from prefdesk.intake.importing import take_in
-from prefdesk.intake.item_preview import Glimpse
 from prefdesk.intake.outcomes import ImportedTable, Intake
-from prefdesk.intake.previews import Preview, preview
+from prefdesk.intake.previews import ItemPreview, Preview, preview
 from prefdesk.intake.read.sources import is_pack
 from prefdesk.judging.draft import LETTERS
 from prefdesk.judging.working_copy import can_keep_work
@@ -37,11 +37,13 @@ MOST_FILES = 40
 
 
 class IntakePage(Page):
+    command = "import"
+
     def __init__(self, lead: "LeadWindow") -> None:
         super().__init__(lead)
         self._paths: Sequence[Path] = ()
         self._new: Path | None = None
-        self._first: Sequence[Glimpse] = ()
+        self._first: Sequence[ItemPreview] = ()
         self._mapping, self._outcomes = MappingPanel(), Stack()
         self._columns = wide(self._mapping, self._outcomes, grow=1, spacing=10)
         self._place = one_line(role="muted")
@@ -56,15 +58,20 @@ class IntakePage(Page):
         self._mapping.changed.connect(self.load)
         self._columns.replaceWidget(old, self._mapping)
         old.deleteLater()
-        self.title.setText("Bring in" if self.lead.path else "New study")
+        self.title.setText("Add files" if self.lead.path else "New study")
         self.about.setText(f"{listed((path.name for path in wish), 4)}. Nothing has changed yet.")
         self.take.setText("Merge" if self.lead.path else "Import")
         self._outcomes.fill(prose("Reading…", "muted"))
         self._keep_at(None if self.lead.path else _place_for(wish[0]))
 
     def load(self) -> None:
-        options, paths = self._mapping.options, self._paths
         self.take.setEnabled(False)
+        try:
+            options, paths = self._mapping.options, self._paths
+        except InputError as error:
+            self.lead.worker.drop()
+            self._refuse(error)
+            return
         if len(paths) == 1 and not is_pack(paths[0]):
             look = self._on_study(lambda study, bench: preview(paths[0], options, study, bench.progress))
             self.read("columns", look, self._show_columns, lambda error: self._show_columns(None))
@@ -112,9 +119,13 @@ class IntakePage(Page):
             added = f"{counted(items, 'item')} and " * bool(items) + counted(votes, "judgment")
             lead.say(f"Added {added}." + " The skipped rows are listed in a file beside the study." * skipped)
             if intake.refused:
-                lead.notice.say(f"Not taken in: {excerpt(in_plain_words(' '.join(intake.refused)), 500)}")
+                refusals = (in_window(each, self.command) for each in intake.refused)
+                lead.notice.say(f"Not imported: {listed(refusals, 3)}")
 
-        lead.write(self._taking(self._mapping.options), done)
+        try:
+            lead.write(self._taking(self._mapping.options), done)
+        except InputError as error:
+            self._refuse(error)
 
     def _keep_at(self, new: Path | None) -> None:
         self._new = new
@@ -130,7 +141,7 @@ class IntakePage(Page):
             self.load()
 
     def _refuse(self, error: Exception) -> None:
-        self._outcomes.fill(card(prose(in_plain_words(error))))
+        self._outcomes.fill(card(prose(in_window(error, self.command))))
 
     def _show(self, intake: Intake) -> None:
         # Deliveries stand alone, but the files of a new study belong together.
@@ -141,7 +152,7 @@ class IntakePage(Page):
         if rest := outcomes[MOST_FILES:]:
             cards.append(prose(f"And {counted(len(rest), 'more file')}.", "muted"))
         first = next((table.first_items for table in intake.tables if table.first_items), self._first)
-        self._outcomes.fill(*cards, *map(_glimpse, first))
+        self._outcomes.fill(*cards, *map(_item_card, first))
 
 
 def _place_for(source: Path) -> Path:
@@ -157,18 +168,15 @@ def _outcome(found: MergedPack | ImportedTable) -> list[Part]:
     problems = found.problems if isinstance(found, ImportedTable) else ()
     if found.refused:
         # The table below has the rows.
-        said = in_plain_words(found.refused).replace(found.file, "This file", 1).splitlines()
-        told = [
-            each.replace("be read:", "be read.") for each in said if not (problems and each.startswith("  "))
-        ]
-        parts.append(prose(" ".join(told)))
+        said = in_window(found.refused, "import").split("\n")
+        parts.append(prose("\n".join(each for each in said if not (problems and each.startswith("  ")))))
     else:
         counts, *notes = _table_lines(found) if isinstance(found, ImportedTable) else _pack_lines(found)
-        parts += [prose(counts), *(prose(in_plain_words(note), "caption") for note in notes)]
+        parts += [prose(counts), *(prose(in_window(note, "import"), "caption") for note in notes)]
     if problems:
         table = Table("Problems")
         rows: list[list[Cell]] = [
-            [each.row, each.column, in_plain_words(each.reason)] for each in problems[:1000]
+            [each.row, each.column, in_window(each.reason, "import")] for each in problems[:1000]
         ]
         table.show_rows(("Row", "Column", "Problem"), rows)
         table.fit(5)
@@ -195,18 +203,18 @@ def _table_lines(found: ImportedTable) -> list[str]:
     ]
 
 
-def _glimpse(glimpse: Glimpse) -> Part:
+def _item_card(item: ItemPreview) -> Part:
     """A row as it was understood, so that a wrong column or a flipped label shows at once."""
-    texts = zip(LETTERS, zip_longest(glimpse.responses[:3], glimpse.models[:3]), strict=False)
+    texts = zip(LETTERS, zip_longest(item.responses[:3], item.models[:3]), strict=False)
     sides = row(spacing=20)
     for letter, (text, model) in texts:
         heading = wide(label(letter, "heading"), one_line(model or "", "caption"), grow=1)
         sides.addLayout(column(heading, prose(excerpt(text, 200)), None, spacing=2), 1)
-    votes = "   ".join(f"{excerpt(who, 30)}: {capitalised(words)}" for who, words in glimpse.votes[:6])
+    votes = "   ".join(f"{excerpt(who, 30)}: {capitalised(words)}" for who, words in item.votes[:6])
     caption = partial(label, role="caption")
     return card(
-        wide(caption(f"Row {glimpse.row:,}"), None, caption(votes), grow=1),
-        prose(excerpt(glimpse.prompt, 260)),
+        wide(caption(f"Row {item.row:,}"), None, caption(votes), grow=1),
+        prose(excerpt(item.prompt, 260)),
         divider(),
         sides,
         spacing=6,

@@ -1,7 +1,7 @@
 """Every item, to search and filter; and one item, with its votes and lineage."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QKeyEvent
@@ -21,7 +21,7 @@ from prefdesk.app.lead.widgets.controls import (
     prose,
 )
 from prefdesk.app.lead.widgets.erasing import erase
-from prefdesk.app.lead.widgets.table import Cell, Table, Toned
+from prefdesk.app.lead.widgets.table import Cell, LazyRows, Table, Toned
 from prefdesk.app.lead.worker import Bench
 from prefdesk.app.widgets import Part, button, card, label, row
 from prefdesk.errors import InputError
@@ -35,6 +35,7 @@ from prefdesk.study.cases import Case, case_of
 from prefdesk.study.erasure import erasure_of_item
 from prefdesk.study.excluding import exclude, exclusions_named
 from prefdesk.study.gold import mark_gold, unmark_gold
+from prefdesk.study.summary import Counts
 from prefdesk.study.trace import trace
 from prefdesk.study.trace_text import trace_text
 from prefdesk.wording import counted, listed
@@ -51,28 +52,13 @@ _TONES = {"gold": "warning", "adjudicated": "accent_text"}
 _WAITING: list[Cell] = ["", Toned("…", "faint"), 0, "", "", ""]
 
 
-class LazyRows(Sequence[Sequence[Cell]]):
-    """The rows of these items, of which only those that someone has looked at are held."""
-
-    def __init__(self, items: list[Id], missed: Callable[[int], object]) -> None:
-        self.items, self._missed = items, missed
-        self.held: dict[int, list[Cell]] = {}
-
-    def __len__(self) -> int:
-        return len(self.items)
-
-    def __getitem__(self, at: Any) -> Any:
-        if at not in self.held:
-            self._missed(at)
-        return self.held.get(at, _WAITING)
-
-
 class ItemsPage(Page):
     """The list, and in its place the item that was opened."""
 
     def __init__(self, lead: "LeadWindow") -> None:
         super().__init__(lead)
-        self._rows, self._at = LazyRows([], self._miss), 0
+        self._rows, self._at = LazyRows(0, self._waiting), 0
+        self._items: list[Id] = []
         self._fetching, self._missing = range(0), 0
         self._fetch_soon = QTimer(self, interval=0, singleShot=True)
         self._fetch_soon.timeout.connect(self._fetch)
@@ -154,44 +140,46 @@ class ItemsPage(Page):
     def _find(self) -> None:
         query = Query(self.search.text(), self._figure.value, *self._within.value)
 
-        def find(bench: Bench) -> tuple[list[Id], list[ItemRow], int, list[tuple[str, str]]]:
+        def find(bench: Bench) -> tuple[list[Id], list[ItemRow], Counts, list[tuple[str, str]]]:
             item_list = bench.item_list
             items = item_list.find(query)
             return (
                 items,
                 item_list.rows(items[:FETCHED_AROUND]),
-                len(bench.sample.items),
+                bench.counts,
                 item_list.slices,
             )
 
         self.read("items", find, lambda found: self._show_items(*found))
 
     def _show_items(
-        self, items: list[Id], first: list[ItemRow], total: int, slices: list[tuple[str, str]]
+        self, items: list[Id], first: list[ItemRow], counts: Counts, slices: list[tuple[str, str]]
     ) -> None:
         self._within.offer_slices(slices)
-        self.about.setText(f"{len(items):,} of " * (len(items) < total) + counted(total, "item"))
+        shown = f"{len(items):,} of " * (len(items) < counts.items)
+        self.about.setText(f"{shown}{counted(counts.items, 'item')}, {counts.usable:,} usable")
         self.table.empty = (
             "No item matches. Change the search or the filters."
-            if total
+            if counts.items
             else "Drop a data file on this window."
         )
         self._rows.held, self._fetching = {}, range(len(first))
         # The same list keeps its place and its chosen row.
-        if items != self._rows.items or not items:
-            self._rows = LazyRows(items, self._miss)
+        if items != self._items or not items:
+            self._items, self._rows = items, LazyRows(len(items), self._waiting)
             self.table.show_rows(HEADER, self._rows, WIDTHS)
         self._hold(self._rows, 0, first)
 
-    def _miss(self, at: int) -> None:
+    def _waiting(self, at: int) -> list[Cell]:
         if at not in self._fetching:
             self._missing = at
             self._fetch_soon.start()
+        return _WAITING
 
     def _fetch(self) -> None:
         rows, start = self._rows, max(0, self._missing - FETCHED_AROUND)
         self._fetching = range(start, self._missing + FETCHED_AROUND)
-        items = rows.items[start : self._fetching.stop]
+        items = self._items[start : self._fetching.stop]
         self.read(
             "rows", lambda bench: bench.item_list.rows(items), lambda found: self._hold(rows, start, found)
         )
@@ -208,7 +196,7 @@ class ItemsPage(Page):
 
     def _open(self, at: int) -> None:
         self._at = at
-        self._read_item(self._rows.items[at])
+        self._read_item(self._items[at])
 
     def _step(self, step: int) -> None:
         if 0 <= self._at + step < len(self._rows):

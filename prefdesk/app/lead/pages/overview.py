@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from prefdesk.app.lead.page import Page
 from prefdesk.app.lead.widgets.controls import Stack, one_line, prose, wide
-from prefdesk.app.lead.widgets.figures import OUTCOMES, ProgressTable, Tile, Tiles, checks, figure_tile, split
+from prefdesk.app.lead.widgets.figures import ProgressTable, Tile, Tiles, checks, figure_tile, split
 from prefdesk.app.lead.widgets.files import pick_files
 from prefdesk.app.lead.worker import Bench
 from prefdesk.app.widgets import Part, button, card, column, label, row, set_style_property
 from prefdesk.reporting.item_list import Query
 from prefdesk.reporting.render.document import Figure
+from prefdesk.reporting.render.labels import outcome_split
 from prefdesk.reporting.render.numbers import decimal
 from prefdesk.reporting.sections.agreement import agreement_section
 from prefdesk.reporting.sections.outcomes import ConsensusSection, consensus_section
@@ -141,11 +142,8 @@ class OverviewPage(Page):
         self._tiles.put(
             3, Tile("Unsettled items", unsettled, "", why, opens=partial(self._items, "unsettled"))
         )
-        parts = {name: getattr(found, figure) for name, (figure, _) in OUTCOMES.items()}
-        whole = counted(found.pairs, "pair")
-        if not found.pairs:
-            parts, whole = found.alone, f"{counted(sum(found.alone.values()), 'response')} judged"
-        self._outcomes.fill(label(whole, "heading"), split(parts, self._items))
+        block = outcome_split(found)
+        self._outcomes.fill(label(block.whole, "heading"), split(block, self._items))
         self._offer_gates(self.counts.judgments if self.counts else 0)
 
     def _offer_gates(self, judgments: int) -> None:

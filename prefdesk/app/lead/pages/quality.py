@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QWidget
 
 from prefdesk.app import theme
+from prefdesk.app.lead.advice import in_window
 from prefdesk.app.lead.page import Page
 from prefdesk.app.lead.pages.decisions import exclude_annotator
-from prefdesk.app.lead.phrases import in_plain_words
 from prefdesk.app.lead.widgets.blocks import annotator_card, drawn, widgets_of
 from prefdesk.app.lead.widgets.controls import Choice, Stack, badge, prose, wide
 from prefdesk.app.lead.widgets.figures import grid
@@ -142,7 +142,7 @@ class QualityPage(Page):
             ways.append(button("The items ›", partial(self.lead.go, *wish), "quiet"))
         if finding.section in titles:
             ways.append(button(f"{titles[finding.section]} ›", partial(self._go, finding.section), "quiet"))
-        return card(wide(level, prose(in_plain_words(finding.text)), *ways, grow=1, spacing=12), margin=10)
+        return card(wide(level, prose(in_window(finding.text)), *ways, grow=1, spacing=12), margin=10)
 
     def _card(self, person: Card) -> QWidget:
         items = button(

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec.structs import replace
 from PySide6.QtWidgets import QTabWidget
 
+from prefdesk.app.lead.advice import in_window
 from prefdesk.app.lead.page import Page
-from prefdesk.app.lead.phrases import in_plain_words
 from prefdesk.app.lead.widgets.card import CardView, card_html
 from prefdesk.app.lead.widgets.controls import Stack, after_a_pause, holder, prose, wide
 from prefdesk.app.lead.widgets.erasing import erase
@@ -72,6 +72,8 @@ def _preview(wish: Wish, bench: Bench) -> Preview:
 
 
 class ReleasePage(Page):
+    command = "export"
+
     def __init__(self, lead: "LeadWindow") -> None:
         super().__init__(lead)
         self._previewed = Preview([], [], "", {})
@@ -136,12 +138,13 @@ class ReleasePage(Page):
     def _refresh(self) -> None:
         self.lead.worker.drop(lambda key: key == "preview")
         self._clear("Checking…")
-        self.read(
-            "counts",
-            partial(_counts, self._form.options),
-            lambda found: self._show_counts(*found),
-            self._show_nothing,
-        )
+        try:
+            count = partial(_counts, self._form.options)
+        except InputError as error:
+            self.lead.worker.drop(lambda key: key == "counts")
+            self._show_nothing(error)
+        else:
+            self.read("counts", count, lambda found: self._show_counts(*found), self._show_nothing)
 
     def _clear(self, why: str) -> None:
         """The checks of other rows must not pass for those of these."""
@@ -155,7 +158,7 @@ class ReleasePage(Page):
     def _show_nothing(self, error: InputError) -> None:
         self.rows.setText("No rows")
         self._splits.clear()
-        self._notes.setText(in_plain_words(error))
+        self._notes.setText(in_window(error, self.command))
         self._clear("There is nothing to check until there are rows.")
         for outlet in self._outlets:
             outlet.setEnabled(False)
@@ -165,14 +168,16 @@ class ReleasePage(Page):
         splits = listed(f"{number:,} {split}" for split, number in counts.rows.items() if split != "all")
         self._splits.setText(f"From {counted(counts.considered, counts.unit)}" + f": {splits}" * bool(splits))
         left_out = "; ".join(f"{number:,} {why}" for why, number in counts.left_out.items())
-        self._notes.setText(in_plain_words(" ".join([f"Left out: {left_out or 'none'}.", *notes])))
+        self._notes.setText(
+            " ".join([f"Left out: {left_out or 'none'}.", *(in_window(each, self.command) for each in notes)])
+        )
         for outlet in self._outlets:
             outlet.setEnabled(True)
         self.read(
             "preview",
             partial(_preview, self._hub.wish),
             self._show_preview,
-            lambda error: self._clear(in_plain_words(error)),
+            lambda error: self._clear(in_window(error, self.command)),
         )
 
     def _show_preview(self, preview: Preview) -> None:
@@ -215,7 +220,7 @@ class ReleasePage(Page):
         )
 
     def _export_file(self) -> None:
-        options, pack = replace(self._form.options, shares=None, resplit=False), self._pack
+        options, pack = replace(self._form.options, shares=None, resplit=False, by_source=False), self._pack
         containers = FORMATS[options.format].containers
         kinds = ";;".join(f"{_FILE_KINDS[each]} (*.{each})" for each in containers)
         if path := pick_new_file(
@@ -249,4 +254,4 @@ class ReleasePage(Page):
     def _exported(self, done: Exported) -> None:
         self.lead.finish(f"Exported {counted(sum(done.counts.rows.values()), 'row')} to {done.out}.")
         if done.release is None:
-            self.lead.notice.say(in_plain_words(done.notes[-1]))
+            self.lead.notice.say(in_window(done.notes[-1]))

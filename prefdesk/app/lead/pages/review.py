@@ -1,9 +1,9 @@
 """The queue of items that need the lead's ruling, worked through by keyboard."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+import polars as pl
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QStackedWidget
@@ -12,10 +12,9 @@ from prefdesk.app.judge.controls import Options, control
 from prefdesk.app.judge.keys import Command, is_for_text, is_typing, run_command
 from prefdesk.app.judge.remembered import remember
 from prefdesk.app.lead.page import Page, own_name
-from prefdesk.app.lead.pages.items import LazyRows
 from prefdesk.app.lead.widgets.case import CaseView
 from prefdesk.app.lead.widgets.controls import holder, line, prose
-from prefdesk.app.lead.widgets.table import Table
+from prefdesk.app.lead.widgets.table import Cell, LazyRows, Table
 from prefdesk.app.lead.worker import Bench
 from prefdesk.app.widgets import checkbox, label, row, set_tooltip
 from prefdesk.records.base import Id
@@ -33,13 +32,27 @@ CAUSES: dict[Cause, tuple[str, str, str]] = {
     "ambiguity": ("U", "Unclear", "The item or the guideline is unclear"),
     "disagreement": ("O", "Opinion", "Reasonable people differ"),
 }
+READ_AHEAD = 12
 NOTHING = "Nothing waits for your ruling.\nItems come here when votes differ or an expert is asked for."
+
+
+def _case(item: Id, bench: Bench) -> Case:
+    return case_of(bench.study, item, blind=True)
+
+
+def _cases(items: list[Id], bench: Bench) -> dict[Id, Case]:
+    cases = {}
+    for item in items:
+        bench.progress("Reading ahead", len(cases), len(items))  # A ruling stops this here.
+        cases[item] = _case(item, bench)
+    return cases
 
 
 class ReviewPage(Page):
     def __init__(self, lead: "LeadWindow") -> None:
         super().__init__(lead)
-        self._queue: list[ReviewItem] = []
+        self._queue = pl.DataFrame()
+        self._ready: dict[Id, Case] = {}
         self._at, self._cause = 0, -1
         self._asked_for: Id = ""
         self._last_ruled: Id = ""
@@ -88,48 +101,61 @@ class ReviewPage(Page):
         self._asked_for = wish
 
     def load(self) -> None:
+        self._ready = {}
         self.read(
             "queue",
-            lambda bench: bench.keep(review_queue, lambda: review_items(review_queue(bench.sample))),
+            lambda bench: bench.keep(review_queue, lambda: review_queue(bench.sample)),
             self._take_queue,
         )
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        is_ruling = self._queue and not is_for_text(event, self)
+        is_ruling = len(self._queue) and not is_for_text(event, self)
         if not (is_ruling and (run_command(self._commands, event) or self.case.view.handle_key(event))):
             event.ignore()
 
-    def _take_queue(self, queue: Sequence[ReviewItem]) -> None:
+    def _take_queue(self, queue: pl.DataFrame) -> None:
         # An item is back in the queue if its ruling was undone, and is then the one to look at again.
-        undone = self._last_ruled if any(each.item == self._last_ruled for each in queue) else ""
+        undone = self._last_ruled if self._last_ruled in queue["id"] else ""
         wanted = self._asked_for or undone or (self.case.case.item if self.case.case else "")
-        self._queue = list(queue)
-        at = next((at for at, each in enumerate(queue) if each.item == wanted), None)
+        at = queue["id"].index_of(wanted)
         if at is None and self._asked_for:
-            self._queue.insert(0, ReviewItem(wanted, (), 0, 0))
-        self._asked_for = self._last_ruled = ""
+            chosen = pl.DataFrame({"id": wanted, "judgments": 0, "confidence": 0.0})
+            queue = pl.concat([chosen, queue], how="diagonal_relaxed")
+        self._queue, self._asked_for, self._last_ruled = queue, "", ""
         self._show_queue(at or 0)
 
+    def _entry(self, at: int) -> ReviewItem:
+        return review_items(self._queue.slice(at, 1))[0]
+
     def _show_queue(self, at: int) -> None:
-        queue = self._queue
+        def cells(at: int) -> list[Cell]:
+            entry = self._entry(at)
+            rows.held[at] = [at + 1, next(iter(entry.reasons), "your choice"), entry.judgments]
+            return rows.held[at]
 
-        def describe(at: int) -> None:
-            rows.held[at] = [at + 1, next(iter(queue[at].reasons), "your choice"), queue[at].judgments]
-
-        rows = LazyRows([each.item for each in queue], describe)
+        rows = LazyRows(len(self._queue), cells)
         self._list.show_rows(("", "Why", "Votes"), rows, (64, 130, 70))
-        self._tools.setVisible(bool(queue))
-        if queue:
-            self._go(min(at, len(queue) - 1))
+        self._tools.setVisible(bool(rows))
+        if rows:
+            self._go(min(at, len(rows) - 1))
         else:
             self._empty.setText(NOTHING)
             self._views.setCurrentWidget(self._empty)
             self.about.clear()
 
     def _go(self, at: int) -> None:
-        if 0 <= at < len(self._queue):
-            self._at, item = at, self._queue[at].item
-            self.read("case", lambda bench: case_of(bench.study, item, blind=True), self._show)
+        if not 0 <= at < len(self._queue):
+            return
+        self._at, coming = at, self._queue["id"].slice(at, READ_AHEAD).to_list()
+        self.lead.worker.drop(lambda key: key in ("case", "ahead"))
+        self._ready = {item: self._ready[item] for item in coming if item in self._ready}
+        if case := self._ready.get(coming[0]):
+            self._show(case)
+        else:
+            self.read("case", partial(_case, coming[0]), self._show)
+        # The first case after a ruling is slow to read, so they are read in batches while the lead reads.
+        if not self._ready.keys() >= set(coming[1:2]):
+            self.read("ahead", partial(_cases, coming[1:]), lambda cases: self._ready.update(cases))
 
     def _show(self, case: Case) -> None:
         if not self.case.case or case.item != self.case.case.item:
@@ -137,7 +163,7 @@ class ReviewPage(Page):
             self.gold.setChecked(False)
             self._cause = -1
             self.causes.light(None)
-        why = "; ".join(FIGURES[reason][0] for reason in self._queue[self._at].reasons[:2])
+        why = "; ".join(FIGURES[reason][0] for reason in self._entry(self._at).reasons[:2])
         self.about.setText(f"{self._at + 1:,} of {len(self._queue):,}" + f": {why}" * bool(why))
         self._list.selectRow(self._at)
         self._views.setCurrentWidget(self.case)
@@ -169,7 +195,7 @@ class ReviewPage(Page):
     def _save(self) -> None:
         view, case, who = self.case.view, self.case.case, self._who.text().strip()
         view.collect()
-        if case is None or case.item != self._queue[self._at].item:
+        if case is None or case.item != self._entry(self._at).item:
             return  # The next item is on its way.
         if self._cause < 0 or view.draft.blocker(case.form) or not who:
             view.say(self._hint() if who else "Give your name, at the top.")
@@ -190,7 +216,8 @@ class ReviewPage(Page):
             )
 
     def _ruled(self, item: Id) -> None:
-        self._queue = [each for each in self._queue if each.item != item]
+        if (at := self._queue["id"].index_of(item)) is not None:
+            self._queue = pl.concat([self._queue[:at], self._queue[at + 1 :]])
         self.case.case, self._last_ruled = None, item
         if self.lead.page is self:
             self._show_queue(self._at)

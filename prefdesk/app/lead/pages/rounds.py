@@ -7,27 +7,23 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFrame
 
+from prefdesk.app.lead.advice import in_window
 from prefdesk.app.lead.page import Page
-from prefdesk.app.lead.phrases import in_plain_words
 from prefdesk.app.lead.widgets.controls import (
-    Choice,
-    Number,
-    SliceChoice,
     Stack,
     after_a_pause,
-    disclosure,
     drop_zone,
-    form,
-    line,
     one_line,
     prose,
 )
 from prefdesk.app.lead.widgets.figures import ProgressTable
 from prefdesk.app.lead.widgets.files import pick_files, pick_folder
+from prefdesk.app.lead.widgets.option_form import OptionForm
 from prefdesk.app.lead.widgets.table import Cell, Table
 from prefdesk.app.lead.worker import Bench
-from prefdesk.app.widgets import button, card, checkbox, label, row, set_tooltip
-from prefdesk.options.rounds import DEFAULT_GOLD_PERCENT, MAX_CHECK_PERCENT, Aim, Request
+from prefdesk.app.widgets import button, card, label, row, set_tooltip
+from prefdesk.errors import InputError
+from prefdesk.options.rounds import Aim, Request
 from prefdesk.reporting.sections.workload import Workload, workloads
 from prefdesk.rounds.issuing import Issued, issue_round, rewrite_round
 from prefdesk.rounds.planning import plan_round, reasons
@@ -38,20 +34,12 @@ from prefdesk.wording import counted, listed
 if TYPE_CHECKING:
     from prefdesk.app.lead.window import LeadWindow
 
-AIMS: dict[str, Aim] = {
-    "Those not sent out yet": "new",
-    "Those that need another vote": "unsettled",
-    "Those that never came back": "unanswered",
-    "Those with too few people": "top-up",
-    "All of them, afresh": "again",
-    "Those that models left open": "routed",
-    "Gold only, as an entry test": "qualification",
-}
-_SET_THEIR_OWN_OVERLAP = ("unsettled", "unanswered", "qualification")
 PURPOSES = {"first": "New", "escalation": "Extra", "repeat": "Repeats", "qualification": "Test"}
 
 
 class RoundsPage(Page):
+    command = "assign"
+
     def __init__(self, lead: "LeadWindow") -> None:
         super().__init__(lead)
         assert lead.path
@@ -66,7 +54,7 @@ class RoundsPage(Page):
         )
 
     def arrive(self, wish: Aim) -> None:
-        self._aim.choose(wish)
+        self._form.controls["aim"].choose(wish)
 
     def load(self) -> None:
         def standing(bench: Bench) -> tuple[list[Workload], list[tuple[str, str]]]:
@@ -79,33 +67,6 @@ class RoundsPage(Page):
         self.read("rounds", standing, lambda found: self._show(*found))
 
     def _build_form(self) -> Stack:
-        self._names, self._experts = line("Names, with commas"), line("For “Needs an expert”")
-        self._aim, self._slice = Choice(AIMS), SliceChoice()
-        self._limit, self._overlap = Number(0, 10**8, none="All"), Number(0, 99, none="Two, if there are two")
-        self._gold = Number(
-            -1, MAX_CHECK_PERCENT, -1, none=f"{DEFAULT_GOLD_PERCENT}%, if there is any", suffix="%"
-        )
-        self._repeat, self._seed = Number(0, MAX_CHECK_PERCENT, suffix="%"), Number(0, 10**9, none="Random")
-        self._container = Choice({"Packs, for this app": "pack", "Excel sheets": "xlsx", "CSV sheets": "csv"})
-        self._open = checkbox("One file for anyone, which asks for a name")
-        set_tooltip(self._gold, "Items with a known answer, mixed in unmarked to test each annotator")
-        set_tooltip(self._repeat, "Items that come a second time with the sides swapped, to test consistency")
-        set_tooltip(self._seed, "The same number gives the same round again")
-        usual = {
-            "Annotators": self._names,
-            "Which items": self._aim,
-            "How many": self._limit,
-            "People per item": self._overlap,
-            "Gold": self._gold,
-            "Repeats": self._repeat,
-            "Send as": self._container,
-        }
-        rare = {
-            "Only within": self._slice,
-            "Experts": self._experts,
-            "Shuffle number": self._seed,
-            "Open": self._open,
-        }
         plan_soon = after_a_pause(self, self._plan)
 
         def changed(*_: object) -> None:
@@ -114,12 +75,8 @@ class RoundsPage(Page):
             self.write.setEnabled(False)
             plan_soon()
 
-        panel = Stack(
-            label("The next round", "heading"),
-            form(usual, changed),
-            disclosure("More", form(rare, changed)),
-            boxed=True,
-        )
+        self._form = OptionForm(Request, changed)
+        panel = Stack(label("The next round", "heading"), self._form.layout, boxed=True)
         panel.setFixedWidth(396)
         return panel
 
@@ -149,46 +106,32 @@ class RoundsPage(Page):
     def _show(self, loads: list[Workload], slices: list[tuple[str, str]]) -> None:
         self._progress.show_loads(loads)
         self._again.setEnabled(False)
-        self._slice.offer_slices(slices)
-        if not self._names.text():
-            self._names.setText(", ".join(sorted({load.annotator for load in loads} - {"anyone"})))
+        self._form.offer_slices(slices)
+        if not (names := self._form.controls["to"]).text():
+            names.setText(", ".join(sorted({load.annotator for load in loads} - {"anyone"})))
         self._plan()
 
-    def _request(self) -> Request:
-        def names(typed: str) -> tuple[str, ...]:
-            return tuple(name.strip() for name in typed.split(",") if name.strip())
-
-        is_open = self._open.isChecked()
-        self._names.setEnabled(not is_open)
-        self._overlap.setEnabled(self._aim.value not in _SET_THEIR_OWN_OVERLAP)
-        return Request(
-            to=() if is_open else names(self._names.text()),
-            open=is_open,
-            experts=names(self._experts.text()),
-            aim=self._aim.value,
-            container=self._container.value,
-            limit=self._limit.given,
-            overlap=self._overlap.given if self._overlap.isEnabled() else None,
-            gold=self._gold.given,
-            repeat=self._repeat.value(),
-            where=self._slice.value,
-            seed=self._seed.given,
-        )
-
     def _plan(self) -> None:
-        request = self._request()
-        if request.to or request.open or request.experts:
+        controls = self._form.controls
+        controls["to"].setEnabled(not controls["open"].isChecked())
+        self._form.narrow_to(controls["aim"].value)
+        if not (controls["to"].text() or controls["experts"].text() or controls["open"].isChecked()):
+            self._show_no_plan("Type your annotators' names, and each one's load shows here.")
+            return
+        try:
+            request = self._form.read()
+        except InputError as error:
+            self._show_no_plan(error)
+        else:
             self.read(
                 "plan",
                 lambda bench: plan_round(bench.study, request, bench.progress),
                 self._show_plan,
                 self._show_no_plan,
             )
-        else:
-            self._show_no_plan("Type your annotators' names, and each one's load shows here.")
 
     def _show_no_plan(self, why: object) -> None:
-        self.plan.empty = in_plain_words(why)
+        self.plan.empty = in_window(why, self.command)
         self.plan.show_rows((), [])
         self._summary.clear()
         self._notes.clear()
@@ -210,7 +153,7 @@ class RoundsPage(Page):
             f"Round {planned.number}: {counted(planned.items, 'item')}, as {counted(tasks, 'task')}."
         )
         left_out = [f"Left out: {reasons(planned.left_out)}."] if planned.left_out else []
-        self._notes.setText(in_plain_words(" ".join([*left_out, *planned.notes])))
+        self._notes.setText(" ".join([*left_out, *(in_window(each, self.command) for each in planned.notes)]))
         self.write.setEnabled(True)
 
     def _keep_in(self, folder: Path) -> None:
@@ -236,7 +179,7 @@ class RoundsPage(Page):
         load, folder, container = (
             self._progress.loads[self._progress.chosen or 0],
             self._folder,
-            self._container.value,
+            self._form.controls["container"].value,
         )
         names = [] if load.annotator == "anyone" else [load.annotator]
         self.lead.write(
@@ -247,7 +190,7 @@ class RoundsPage(Page):
     def _written(self, issued: list[Issued]) -> None:
         folder, skipped = (
             issued[0].file.parent,
-            [in_plain_words(each.skipped) for each in issued if each.skipped],
+            [in_window(each.skipped, self.command) for each in issued if each.skipped],
         )
         said = (
             f"Wrote {listed((each.file.name for each in issued), 4)} in {folder}. Send each to its annotator."

@@ -10,8 +10,8 @@ from PySide6.QtCore import QRectF, QSize
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from prefdesk.app.lead.phrases import capitalised, in_plain_words
-from prefdesk.app.lead.widgets.controls import badge, one_line, prose, wide
+from prefdesk.app.lead.advice import in_window
+from prefdesk.app.lead.widgets.controls import badge, capitalised, one_line, prose, wide
 from prefdesk.app.lead.widgets.figures import figure_tile, grid, renderer, split
 from prefdesk.app.lead.widgets.table import Cell, Table, Toned
 from prefdesk.app.widgets import Part, card, column, label, row
@@ -25,19 +25,6 @@ from prefdesk.wording import counted
 
 ShowItems = Callable[[Query], object]
 MOST_ROWS, ROWS_IN_VIEW, WIDE_POINTS = 2000, 12, 500
-# The items behind each figure, by how its label starts. Any other leads to every item.
-BEHIND = {
-    ("Krippendorff", "Observed", "Fleiss", "Gwet", "α"): "disputed",
-    ("Ties",): "tied",
-    ("Abstentions",): "abstained",
-    ("Accuracy on gold",): "gold-wrong",
-    ("Confidence",): "unsettled",
-    ("The longer",): "longer",
-    ("Winners named",): "won",
-    ("The sycophantic",): "sycophantic",
-    ("First shown, of identical",): "identical",
-    ("Judged without reading", "Their agreement"): "unread",
-}
 
 
 class Picture(Block, frozen=True):
@@ -93,7 +80,7 @@ def widgets_of(blocks: Sequence[Block], show_items: ShowItems) -> Iterator[Part]
     for kind, run in groupby(blocks, type):
         some = list[Any](run)
         if kind is Figure:
-            yield grid([figure_tile(each, partial(show_items, _behind(each))) for each in some], 3)
+            yield grid([figure_tile(each, partial(show_items, Query(figure=each.items))) for each in some], 3)
         elif kind is Picture:
             yield from _pictures(some)
         else:
@@ -134,12 +121,6 @@ def annotator_card(person: Card, *tools: Part) -> QWidget:
     )
 
 
-def _behind(figure: Figure) -> Query:
-    return Query(
-        figure=next((name for starts, name in BEHIND.items() if figure.label.startswith(starts)), "all")
-    )
-
-
 def _pictures(pictures: list[Picture]) -> Iterator[Part]:
     halves = []
     for picture in pictures:
@@ -155,10 +136,10 @@ def _pictures(pictures: list[Picture]) -> Iterator[Part]:
 
 def _block(block: Text | Split | document.Table, show_items: ShowItems) -> Part:
     if isinstance(block, Text):
-        return prose(in_plain_words(block.text), "muted")
+        return prose(in_window(block.text), "muted")
     if isinstance(block, Split):
         return card(
-            label(block.whole, "heading"), split(block.parts, lambda figure: show_items(Query(figure=figure)))
+            label(block.whole, "heading"), split(block, lambda figure: show_items(Query(figure=figure)))
         )
     rows = block.rows[:MOST_ROWS]
     table = Table(block.title or block.header[0])
@@ -172,11 +153,9 @@ def _block(block: Text | Split | document.Table, show_items: ShowItems) -> Part:
 
 
 def _query(table: document.Table, first_cell: str) -> Query | None:
-    if table.title.startswith("By "):
-        return Query(within=(table.title.removeprefix("By "), first_cell))
-    return {"Item": Query(first_cell), "Annotator": Query(within=("annotator", first_cell))}.get(
-        table.header[0]
-    )
+    if table.by:
+        return Query(within=(table.by, first_cell))
+    return Query(first_cell) if table.of_items else None
 
 
 def _cell(cell: document.Cell) -> Cell:

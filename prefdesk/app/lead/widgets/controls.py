@@ -61,12 +61,13 @@ class Choice(QComboBox):
 class SliceChoice(Choice):
     """Its value holds one slice and its value, or none."""
 
-    def __init__(self) -> None:
-        super().__init__({"Everywhere": ()})
+    def __init__(self, unset: str = "All slices") -> None:
+        super().__init__({unset: ()})
+        self._unset = unset
 
     def offer_slices(self, slices: Iterable[tuple[str, str]]) -> None:
         named = {excerpt(": ".join(each), 60): (each,) for each in (*self.value, *slices)}
-        self.offer({"Everywhere": ()} | named)
+        self.offer({self._unset: ()} | named)
 
 
 class Number(QSpinBox):
@@ -83,6 +84,10 @@ class Number(QSpinBox):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()
+
+
+def capitalised(words: str) -> str:
+    return words[:1].upper() + words[1:]
 
 
 def line(hint: str = "", text: str = "") -> QLineEdit:

@@ -1,7 +1,7 @@
 """The displays of a figure: a tile with its interval, a whole and its parts, and a list of checks."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from PySide6.QtCore import QRectF, Qt
@@ -11,24 +11,17 @@ from PySide6.QtWidgets import QFrame, QGridLayout, QLayout, QWidget
 
 from prefdesk.app import theme
 from prefdesk.app.judge.keys import key_name
-from prefdesk.app.lead.phrases import in_plain_words
+from prefdesk.app.lead.advice import in_window
 from prefdesk.app.lead.widgets.controls import badge, one_line, prose, wide
 from prefdesk.app.lead.widgets.table import Cell, Table, fill_rounded
 from prefdesk.app.widgets import Part, button, column, label, row, set_role, set_style_property, set_tooltip
-from prefdesk.reporting.render.document import Figure
+from prefdesk.reporting.render.document import Figure, Split
 from prefdesk.reporting.render.numbers import interval, shown
 from prefdesk.reporting.sections.workload import Workload
 from prefdesk.wording import counted
 
 Opener = Callable[[], object] | None
-# The parts of the consensus, each with its figure and its colour.
-OUTCOMES = {
-    "with a winner": ("won", "accent"),
-    "tied": ("tied", "selection"),
-    "undecided": ("undecided", "found_current"),
-    "identical": ("identical", "faint"),
-    "not judged": ("unjudged", "edge"),
-}
+_COLOURS = {"won": "accent", "tied": "selection", "undecided": "found_current", "identical": "faint"}
 _STATUS = {"pass": "good", "fail": "bad"}
 
 
@@ -81,7 +74,7 @@ class Bar(QWidget):
 def figure_tile(figure: Figure, opens: Opener = None) -> Tile:
     found = figure.estimate
     if found.value is None:
-        return Tile(figure.label, "–", "", prose(in_plain_words(f"Not measured: {found.reason}."), "caption"))
+        return Tile(figure.label, "–", "", prose(f"Not measured: {found.reason}.", "caption"))
     under: list[Part] = [prose(f"{figure.meaning} From {counted(found.n, figure.unit)}.", "caption")]
     if figure.bounded and found.low is not None and found.high is not None:
         mark = [] if figure.mark is None else [(figure.mark, figure.mark, "faint", 12)]
@@ -119,13 +112,14 @@ class Tiles(QWidget):
         old.deleteLater()
 
 
-def split(parts: Mapping[str, int], show_items: Callable[[str], object]) -> QLayout:
+def split(block: Split, show_items: Callable[[str], object]) -> QLayout:
     """A bar of parts, over a key whose entries open their items."""
-    whole, start = sum(parts.values()), 0.0
+    whole, start = sum(block.parts.values()), 0.0
     stretches: list[tuple[float, float, str, int]] = []
     key: list[Part] = []
-    for place, (name, count) in enumerate(parts.items()):
-        figure, colour = OUTCOMES.get(name, ("", "edge" if place else "accent"))
+    for place, (name, count) in enumerate(block.parts.items()):
+        figure = block.items[place] if block.items else ""
+        colour = _COLOURS.get(figure, "edge" if place else "accent")
         if count:
             start += count / whole
             stretches.insert(0, (0.0, start, colour, 10))
@@ -144,9 +138,7 @@ def checks(gates: Iterable[tuple[str, str, Sequence[str]]]) -> list[Part]:
     for title, status, evidence in gates:
         result = badge(status, _STATUS.get(status, "plain"))
         result.setFixedWidth(72)
-        words = column(
-            prose(title), *(prose(in_plain_words(each), "caption") for each in evidence), spacing=1
-        )
+        words = column(prose(title), *(prose(in_window(each), "caption") for each in evidence), spacing=1)
         lines.append(wide(column(result, None), words, grow=1, spacing=12))
     return lines
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from PySide6.QtWidgets import QFrame, QLineEdit
 
+from prefdesk.app.lead.advice import in_window
 from prefdesk.app.lead.page import Page
-from prefdesk.app.lead.phrases import in_plain_words
 from prefdesk.app.lead.widgets.controls import Choice, form, inquire, line, prose
 from prefdesk.app.lead.worker import Bench
 from prefdesk.app.widgets import button, checkbox, column, confirm, row, set_role
@@ -109,7 +109,7 @@ class PublishPanel(QFrame):
         assert done.upload
         self._lead.finish(f"Published as {done.upload.tag} at {done.upload.url}")
         if done.release is None:
-            self._lead.notice.say(in_plain_words(done.notes[-1]))
+            self._lead.notice.say(in_window(done.notes[-1]))
 
 
 def _question(draft: Draft) -> str:

@@ -1,6 +1,6 @@
 """The one kind of table: plain text, read only, and of any length."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRectF, Qt, Signal
@@ -30,6 +30,20 @@ class Toned(NamedTuple):
 
 Cell = str | int | float | Toned
 """A whole number stands on the right, and a float is a bar from 0 to 1."""
+
+
+class LazyRows(Sequence[Sequence[Cell]]):
+    """Rows of which some are `held`. `missing` gives any other, when someone looks at it."""
+
+    def __init__(self, count: int, missing: Callable[[int], list[Cell]]) -> None:
+        self._count, self._missing = count, missing
+        self.held: dict[int, list[Cell]] = {}
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, at: Any) -> Any:
+        return self.held.get(at) or self._missing(at)
 
 
 class _Model(QAbstractTableModel):
