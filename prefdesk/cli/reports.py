@@ -190,17 +190,17 @@ def _say_items(rows: list[dict[str, Any]], as_json: bool) -> None:
 def _say_document(document: "Document", full: bool) -> None:
     import shutil
 
-    from prefdesk.reporting.render.text import Grid, Heading, pieces
+    from prefdesk.cli.report_text import Grid, Heading, lines_of
 
-    for piece in pieces(
+    for line in lines_of(
         document, full=full, width=min(max(shutil.get_terminal_size((100, 24)).columns, 60), 110)
     ):
-        if isinstance(piece, Grid):
-            say_table(piece.rows, piece.header)
-        elif isinstance(piece, Heading):
-            say(piece.text, bold=True)
+        if isinstance(line, Grid):
+            say_table(line.rows, line.header)
+        elif isinstance(line, Heading):
+            say(line.text, bold=True)
         else:
-            say(piece)
+            say(line)
 
 
 def _suggest_next(pack: Path, document: "Document", *, wrote_html: bool) -> None:

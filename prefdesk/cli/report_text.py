@@ -33,10 +33,10 @@ class Grid(NamedTuple):
     rows: list[list[str | int]]
 
 
-Piece = str | Heading | Grid
+Line = str | Heading | Grid
 
 
-def pieces(document: Document, *, full: bool = False, width: int = 100) -> Iterator[Piece]:
+def lines_of(document: Document, *, full: bool = False, width: int = 100) -> Iterator[Line]:
     """What to print, in order. Without `full`, only what is marked as brief."""
     yield Heading(
         f"{document.title}: {document.verdict.text.lower()}" if document.verdict else document.title
@@ -68,7 +68,7 @@ def _wrapped(text: str, width: int, indent: str, first: str | None = None) -> li
     return textwrap.wrap(text, width, initial_indent=first, subsequent_indent=indent, break_on_hyphens=False)
 
 
-def _block(block: Block, full: bool, width: int, *, first: bool) -> Iterator[Piece]:
+def _block(block: Block, full: bool, width: int, *, first: bool) -> Iterator[Line]:
     match block:
         case Figure(estimate=found) if found.value is None:
             yield from _wrapped(f"{block.label}: not measured, because {found.reason}.", width, "    ", "")
@@ -91,7 +91,7 @@ def _block(block: Block, full: bool, width: int, *, first: bool) -> Iterator[Pie
             yield from _table(block, full or block.whole, width)
 
 
-def _table(table: Table, whole: bool, width: int) -> Iterator[Piece]:
+def _table(table: Table, whole: bool, width: int) -> Iterator[Line]:
     rows = table.rows if whole else table.rows[:BRIEF_ROWS]
     if table.title:
         yield from _wrapped(f"{table.title}:", width, "")
