@@ -70,7 +70,7 @@ def scenes(window, folder, files):
         turn(window, tab)
         yield tab.lower()
     press(window, "Rounds")
-    fill(window, Annotators="ana, ben, chen", Which_items="All of them, afresh", Repeats="5")
+    fill(window, Annotators="ana, ben, chen", Which_items="All, again", Repeats="5")
     yield "rounds"
     press(window, "Quality")
     sections = window.page.contents
@@ -84,7 +84,7 @@ def scenes(window, folder, files):
     press(window, "Decisions")
     yield "decisions"
     press(window, "Release")
-    for tab in ("Gates", "Personal data", "Data card", "Publish"):
+    for tab in ("Gates", "PII", "Data card", "Publish"):
         turn(window, tab)
         yield tab.lower().replace(" ", "-")
     press(window, "Judge here")

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from prefdesk.records.decisions import Cause
 
 strength_option = click.option(
-    "--strength", type=click.IntRange(1, 4), default=1, help="By how much a or b is better, from 1 to 4."
+    "--strength",
+    type=click.IntRange(1, 4),
+    default=1,
+    help="By how much a or b is better, from 1 to 4 on the Likert scale.",
 )
 
 
@@ -24,7 +27,7 @@ strength_option = click.option(
 @click.argument("item", required=False)
 @click.argument("answer", required=False)
 @click.option("--from", "file", type=PATH, help="A labelled file in any layout; new items come in with it.")
-@click.option("--from-annotator", metavar="NAME", help="This person's judgments, such as the lead's own.")
+@click.option("--from-annotator", metavar="NAME", help="This annotator's judgments, such as the lead's own.")
 @click.option("--from-adjudications", is_flag=True, help="Adjudications, less those of real disagreement.")
 @click.option("--undo", is_flag=True, help="ITEM is no longer gold.")
 @strength_option

@@ -48,7 +48,7 @@ def list_decisions(pack: Path, as_json: bool, kind: str = "") -> None:
 
 @click.command("exclude")
 @pack_argument
-@click.option("--annotator", "annotators", metavar="NAME", multiple=True, help="A person's votes.")
+@click.option("--annotator", "annotators", metavar="NAME", multiple=True, help="An annotator's votes.")
 @click.option("--delivery", "deliveries", metavar="NAME", multiple=True, help="The votes that it added.")
 @click.option("--item", "items", metavar="ITEM", multiple=True, help="An item, with all its votes.")
 @click.option("--since", default="", metavar="DATE", help="Votes from this day or time on (UTC).")
@@ -113,7 +113,7 @@ def alias(
 @click.option("--item", help="Erase a part of this item.")
 @click.option("--part", default="all", help="With --item: prompt, a, b, …, notes or all.", show_default=True)
 @click.option(
-    "--annotator", metavar="NAME", help="Withdraw a person: name and notes go, votes count nowhere."
+    "--annotator", metavar="NAME", help="Withdraw an annotator: name and notes go, votes count nowhere."
 )
 @click.option("--dry-run", is_flag=True, help="Only say what would be erased.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
@@ -132,7 +132,7 @@ def redact(
     who: str,
     as_json: bool,
 ) -> None:
-    """Erase a text, a note or a withdrawn annotator for good."""
+    """Erase PII or other text, a note or a withdrawn annotator for good."""
     from prefdesk.study import erasure as erasing
     from prefdesk.study.study import Study
 

@@ -29,9 +29,10 @@ release_options = click_options(ExportOptions, without={"format"})
 def say_counts(counts: "Counts") -> None:
     """The sum that accounts for every candidate."""
     left_out = [(f"Left out: {reason}", number) for reason, number in counts.left_out.items()]
-    kept = [(f"Kept, decided by {decider}", number) for decider, number in counts.decided_by.items()]
-    if undecided := counts.kept - sum(counts.decided_by.values()):
-        kept.append(("Kept, with no consensus label" if counts.decided_by else "Kept", undecided))
+    decided = {decider: number for decider, number in counts.decided_by.items() if decider != "no one"}
+    kept = [(f"Kept, decided by {decider}", number) for decider, number in decided.items()]
+    if rest := counts.kept - sum(decided.values()):
+        kept.append(("Kept, with no consensus label" if decided else "Kept", rest))
     say_table([(f"{counts.unit.capitalize()}s in the pack", counts.considered), *kept, *left_out])
 
 

@@ -37,7 +37,8 @@ def info(pack: Path, as_json: bool) -> None:
     rows = {
         "Role": f"{found.role} pack, format {found.format}",
         "Digest": found.digest,
-        "Holds": f"{counted(counts.items, 'item')} ({counts.usable:,} usable), {counted(counts.judgments, 'judgment')}",
+        "Holds": f"{counted(counts.items, 'item')}, {counted(counts.judgments, 'judgment')}",
+        "Usable": f"{counted(counts.usable, 'item')}: not gold, excluded, taken back or erased",
         "Judged by": counted(counts.annotators, "named annotator"),
         "Rubric": listed(found.rubrics) or "none",
         "Assigned": found.tasks and f"{rounds}, to {listed(found.assigned_to) or 'whoever gives a name'}",

@@ -43,6 +43,7 @@ def lines_of(document: Document, *, full: bool = False, width: int = 100) -> Ite
     )
     totals = ", ".join(counted(n, noun) for noun, n in document.totals.items())
     yield from _wrapped(f"{totals}. {document.subtitle}.", width, "")
+    yield "Ranges are 95% confidence intervals."
     if document.findings is not None:
         yield from ("", Heading("Needs attention"))
         found = document.findings if full else document.findings[:BRIEF_FINDINGS]

@@ -16,16 +16,15 @@ from prefdesk.cli.output import (
     say_table,
     suggest,
 )
+from prefdesk.cli.parsing import click_options, options_from
+from prefdesk.options.exports import ExportOptions
 
 if TYPE_CHECKING:
     from prefdesk.release.publish.gates import Gate
     from prefdesk.reporting.render.document import Document
     from prefdesk.reporting.sample import Sample
-    from prefdesk.stats import Method
 
     Outcome = tuple[object, Document, bool]
-
-METHODS = ("model", "majority", "mean", "helpsteer", "dawid-skene")
 
 
 @click.command("report")
@@ -36,13 +35,7 @@ METHODS = ("model", "majority", "mean", "helpsteer", "dawid-skene")
     metavar="SLICE",
     help="Break down by a slice, or by round, rubric, delivery, vendor or week.",
 )
-@click.option(
-    "--method",
-    type=click.Choice(METHODS, case_sensitive=False),
-    default="model",
-    show_default=True,
-    help="How votes become a consensus.",
-)
+@click_options(ExportOptions, "method")
 @click.option(
     "--delivery", metavar="NAME", help="An acceptance report on a delivery or a sender, which they may see."
 )
@@ -70,7 +63,7 @@ METHODS = ("model", "majority", "mean", "helpsteer", "dawid-skene")
 def report(
     pack: Path,
     by: tuple[str, ...],
-    method: "Method",
+    method: str | None,
     delivery: str | None,
     html: Path | None,
     check: bool,
@@ -79,7 +72,10 @@ def report(
     where: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Show agreement, consensus, annotators and bias, with what needs attention first."""
+    """Show inter-annotator agreement, consensus, annotators and bias.
+
+    What needs attention comes first. Figures have 95% confidence intervals.
+    """
     if items is not None and (by or delivery is not None or html or check):
         raise click.UsageError(
             "--items lists items, and does not go with --by, --delivery, --html or --check."
@@ -92,6 +88,8 @@ def report(
         raise click.UsageError("--by does not go with --delivery: slices are not for the vendor to see.")
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise click.UsageError(f"--html takes a file name that ends in .html, which {html} does not.")
+
+    method = options_from(ExportOptions, {"method": method}).method
 
     from prefdesk.aggregation.consensus import consensus
     from prefdesk.reporting.sample import Sample

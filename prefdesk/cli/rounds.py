@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 @click.option("--out", type=PATH, metavar="DIR", help="The folder for the files.")
 @click_options(Request)
 @click.option("--rewrite", type=int, metavar="ROUND", help="Write a recorded round's files again.")
-@click.option("--dry-run", is_flag=True, help="Show each person's load, and write nothing.")
+@click.option("--dry-run", is_flag=True, help="Show each annotator's load, and write nothing.")
 @json_option
 def assign(
     pack: Path,
@@ -85,13 +85,13 @@ def _summary(planned: "Round", issued: Sequence["Issued"]) -> dict[str, object]:
         "items": planned.items,
         "tasks": sum(len(load.tasks) for load in planned.loads),
         "left_out": planned.left_out,
+        "questions": planned.questions,
         "assignments": assignments,
         "notes": planned.notes,
     }
 
 
 def _say_round(planned: "Round", issued: Sequence["Issued"]) -> None:
-    from prefdesk.rounds.planning import reasons
     from prefdesk.wording import counted
 
     purposes = list(dict.fromkeys(purpose for load in planned.loads for purpose in load.counts))
@@ -104,13 +104,10 @@ def _say_round(planned: "Round", issued: Sequence["Issued"]) -> None:
         ],
         ["Annotator", "Tasks", *map(str.capitalize, purposes), *(["File"] if issued else [])],
     )
-    tasks, left_out = sum(len(load.tasks) for load in planned.loads), sum(planned.left_out.values())
-    say(
-        f"\nRound {planned.number} {'issues' if issued else 'would issue'} {planned.items:,} of "
-        f"{counted(planned.items + left_out, 'item')}, as {counted(tasks, 'task')}."
-    )
-    if left_out:
-        say(f"Left out: {reasons(planned.left_out)}.")
+    tasks = counted(sum(len(load.tasks) for load in planned.loads), "task")
+    say(f"\nRound {planned.number} {'issues' if issued else 'would issue'} {planned.extent}, as {tasks}.")
+    if planned.omissions:
+        say(f"Left out: {planned.omissions}.")
     for text in planned.notes:
         note(text)
 

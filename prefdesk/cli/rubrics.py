@@ -89,7 +89,7 @@ def show(source: str, version: int | None, as_json: bool) -> None:
     rows = {
         "Asks for": form.ask + (f", on the {form.scale} scale" if form.ask == "pair" else ""),
         "Checkboxes": ", ".join(box.label + " (hard rule)" * box.hard for box in form.checkboxes),
-        "Ratings": ", ".join(f"{rating.label} {rating.low}–{rating.high}" for rating in form.ratings),
+        "Likert ratings": ", ".join(f"{rating.label} {rating.low}–{rating.high}" for rating in form.ratings),
         "Spans": ", ".join(form.span_labels),
         "Also": ", ".join(name for name in ("confidence", "rewrite") if getattr(form, name)),
         "Rationale": form.rationale,

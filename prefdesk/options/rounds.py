@@ -213,6 +213,3 @@ class Request(Struct, frozen=True, kw_only=True):
             raise OptionError("Slices for experts need the names of the experts.")
         if not self.audit:
             raise OptionError(option["audit"], " must be above 0%.")
-
-    def check(self) -> None:
-        """Constructing a request has checked it."""

@@ -33,7 +33,7 @@ _VERDICTS = {
 _MEASURES: dict[Measure, tuple[str, Show]] = {
     "completeness": ("Tasks answered", percent),
     "gold": ("Accuracy on gold", percent),
-    "alpha": ("Agreement (α)", decimal),
+    "alpha": ("Inter-annotator agreement (α)", decimal),
     "alpha_with_others": ("Agreement (α) with other votes", decimal),
     "flagged": ("Work by flagged annotators", percent),
     "price": ("Price per usable pair", decimal),
@@ -50,16 +50,16 @@ def report_document(report: Report, asked: int = 0) -> Document:
         "annotator": counts.annotators,
     }
     sections = [
-        *section("agreement", "Agreement", panel.agreement_blocks(report)),
+        *section("agreement", "Inter-annotator agreement", panel.agreement_blocks(report)),
         *section("consensus", "Consensus", labels.consensus_blocks(report)),
         *section("review", "To review", labels.review_blocks(report)),
         *section("annotators", "Annotators", panel.annotator_blocks(report.annotators, brief=False)),
         *section("gold", "Gold", panel.gold_blocks(report)),
         *section("slices", "Slices", panel.slice_blocks(report, asked)),
-        *section("forms", "Ratings and checkboxes", labels.form_blocks(report)),
+        *section("forms", "Likert ratings, checkboxes", labels.form_blocks(report)),
         *section("bias", "Bias", labels.bias_blocks(report)),
         *section("leaderboard", "Leaderboard", models.leaderboard_blocks(report)),
-        *section("judges", "Models in the loop", models.judge_blocks(report)),
+        *section("judges", "LLM judges and checks", models.judge_blocks(report)),
         *section("progress", "Progress", panel.progress_blocks(report)),
         *section("conflicts", "Conflicts", labels.conflict_blocks(report)),
     ]
@@ -99,7 +99,7 @@ def acceptance_document(found: Acceptance) -> Document:
             items="disputed",
         ),
         Figure(
-            "With all other votes",
+            "Agreement with other votes",
             found.with_others,
             "vote",
             "How often these votes go the way of any other vote on the pair.",

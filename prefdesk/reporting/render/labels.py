@@ -25,10 +25,10 @@ from prefdesk.wording import counted, excerpt
 
 DECIDER_WORDS = {
     "adjudication": "adjudication",
-    "people": "people",
-    "reference": "the source's labels",
+    "people": "annotators",
+    "reference": "reference labels",
     "check": "checks",
-    "model": "model judges",
+    "model": "LLM judges",
     "no one": "no one",
 }
 _OUTCOMES = {
@@ -66,16 +66,16 @@ def consensus_blocks(report: Report) -> Iterator[Block]:
         sentences.append(f"Decided: {tallied(deciders, '{n:,} by {what}')}.")
     if found.confidence.n or found.undecided:
         why = f", because {found.reason}" if found.reason else ""
-        sentences.append(f"People's votes are combined by the method '{found.method}'{why}.")
+        sentences.append(f"Annotators' votes are aggregated by the method '{found.method}'{why}.")
     if found.overruled:
-        sentences.append(f"On {counted(found.overruled, 'pair')} it differs from a count of the votes.")
+        sentences.append(f"On {counted(found.overruled, 'pair')} it differs from the majority vote.")
     if found.adjudications:
         sentences.append(f"Adjudications by cause: {tallied(found.adjudications, '{what} {n:,}')}.")
     if found.rule_breakers:
         sentences.append(f"Responses that break a hard rule: {found.rule_breakers:,}.")
     if sentences:
         yield Text(" ".join(sentences), brief=True)
-    meaning = "The method's own chance that an answer is right, on average."
+    meaning = "The mean posterior probability that a consensus label is right."
     yield from known(Figure("Confidence", found.confidence, "pair", meaning, items="unsettled"))
     if aside := report.counts.set_aside:
         yield set_aside_table(aside)
@@ -113,7 +113,12 @@ def form_blocks(report: Report) -> Iterator[Block]:
         spans = f" Marked spans: {forms.spans:,}." if forms.spans else ""
         yield Text(f"Judgments by form: {tallied(forms.verdicts, '{what} {n:,}')}.{spans}", brief=True)
     yield from known(
-        Figure("Circular rankings", forms.circular, "item", "The winners of an item's pairs run in a circle.")
+        Figure(
+            "Preference cycles",
+            forms.circular,
+            "item",
+            "Items whose pairs are intransitive, as in a > b > c > a.",
+        )
     )
     if score := forms.score:
         formula = " + ".join(f"{weight:g} × {key}" for key, weight in score.weights.items())
@@ -143,7 +148,7 @@ def form_blocks(report: Report) -> Iterator[Block]:
         )
     rated = any(row.kind in ("rating", "good") for row in forms.questions)
     yield Table(
-        "Asked of each response"
+        "Likert ratings and checkboxes"
         + ("" if forms.answered_by == "people" else f", from {DECIDER_WORDS[forms.answered_by]}"),
         ("Question", "Kind", "Mean", "α", "Observed"),
         [
@@ -156,12 +161,12 @@ def form_blocks(report: Report) -> Iterator[Block]:
             ]
             for row in sorted(forms.questions, key=lambda row: row.kind not in ("rating", "good"))
         ],
-        "A checkbox's mean is the share ticked. Where few tick it, people agree by chance, so read its α.",
+        "A checkbox's mean is the share ticked. Where few tick it, annotators agree by chance, so read its α.",
         brief=rated,
     )
     yield Table(
         "Stated confidence",
-        ("Confidence", "With the others"),
+        ("Confidence", "Agreement with others"),
         [[word, Measured(rate)] for word, rate in forms.by_confidence.items()],
     )
 
@@ -170,13 +175,13 @@ def bias_blocks(report: Report) -> Iterator[Block]:
     bias, most = report.bias, report.settings.max_shortcut
     if not (bias.longer.n or bias.position.n):
         return
-    fair = "With the sides shuffled, a fair panel gives 50%."
+    fair = "With the sides shuffled, unbiased annotators give 50%."
     yield Figure(
-        "The side shown first wins", bias.position, "vote", fair, mark=0.5, brief=bool(bias.position.n)
+        "Position bias: first shown wins", bias.position, "vote", fair, mark=0.5, brief=bool(bias.position.n)
     )
     yield from known(
         Figure(
-            "The longer response wins",
+            "Length bias: longer wins",
             bias.longer,
             "pair",
             "Longer is often better, but a model trained on this learns to pad.",
@@ -185,10 +190,10 @@ def bias_blocks(report: Report) -> Iterator[Block]:
             items="longer",
         ),
         Figure(
-            "Winners named without reading",
+            "Style-only baseline accuracy",
             bias.shortcut,
             "pair",
-            "By a model that sees only length, formatting, flattery and generator. Chance is 50%.",
+            "A classifier that sees only length, formatting, flattery and generator. Chance is 50%.",
             mark=most,
             brief=True,
             items="won",
@@ -203,14 +208,14 @@ def bias_blocks(report: Report) -> Iterator[Block]:
             items="sycophantic",
         ),
         Figure(
-            "First shown, as in the file",
+            "Position bias, in file order",
             bias.position_unshuffled,
             "vote",
-            "A lean only if the source shuffled the sides. Otherwise it may be quality.",
+            "A bias only if the source shuffled the sides. Otherwise it may be quality.",
             mark=0.5,
         ),
         Figure(
-            "First shown, of identical texts",
+            "Position bias on identical texts",
             bias.position_on_identical,
             "vote",
             "Nothing but the side differs here.",
@@ -225,7 +230,7 @@ def bias_blocks(report: Report) -> Iterator[Block]:
             items="unread",
         ),
         Figure(
-            "Their agreement, against the rest",
+            "Agreement gap when unread",
             bias.unread_agreement.difference,
             "vote",
             "In percentage points. Below zero, the unread endings mattered.",
@@ -249,7 +254,7 @@ def bias_blocks(report: Report) -> Iterator[Block]:
 def conflict_blocks(report: Report) -> Iterator[Block]:
     conflicts = report.conflicts
     yield Table(
-        "Rival decisions",
+        "Conflicting decisions",
         ("Kind", "Subject", "In force", "Gives way"),
         [
             [

@@ -29,7 +29,7 @@ def leaderboard_blocks(report: Report) -> Iterator[Block]:
     apart = " Scores compare only within a group." if battles.components > 1 else ""
     yield Table(
         "",
-        ("Model", "Group", "Score", "Style held equal", "Wins"),
+        ("Model", "Group", "Score", "Style-controlled", "Wins"),
         [
             [
                 place.model,
@@ -45,7 +45,7 @@ def leaderboard_blocks(report: Report) -> Iterator[Block]:
         brief=True,
     )
     if battles.cycles:
-        yield Text(f"Circles of clear wins: {listed((' > '.join(cycle) for cycle in battles.cycles), 5)}.")
+        yield Text(f"Preference cycles: {listed((' > '.join(cycle) for cycle in battles.cycles), 5)}.")
 
 
 def _by_slice(judges: list[Judge]) -> Iterator[Table]:
@@ -75,19 +75,17 @@ def judge_blocks(report: Report) -> Iterator[Block]:
         Figure("On-policy pairs", policy.pairs, "pair", "The policy wrote both responses."),
     )
     if routing := report.routing:
-        meaning = (
-            f"A random sample, which speaks for the {counted(routing.automatic, 'pair')} left to machines."
-        )
+        meaning = f"A random sample, which speaks for the {counted(routing.automatic, 'pair')} labelled automatically."
         yield Figure("Automatic labels confirmed", routing.audit_agreement, "pair", meaning, brief=True)
         meaning = (
-            "A model's single answers on the pairs sent to people. Good routing makes this the lower figure."
+            "An LLM judge's single answers on the pairs sent to annotators. Good routing makes this lower."
         )
         yield from known(
-            Figure("Right on routed pairs", routing.routed_agreement, "answer", meaning, brief=True)
+            Figure("Accuracy on routed pairs", routing.routed_agreement, "answer", meaning, brief=True)
         )
     yield Table(
         "",
-        ("Judge", "Kind", "Items", "Verdicts", "Same in both orders", "No answer"),
+        ("Judge", "Kind", "Items", "Verdicts", "Position consistency", "No answer"),
         [
             [
                 each.name,
@@ -99,7 +97,7 @@ def judge_blocks(report: Report) -> Iterator[Block]:
             ]
             for each in judges
         ],
-        "None of these counts towards people's agreement. An answer that flips with the order is no verdict.",
+        "None of these counts towards inter-annotator agreement. An answer that flips with the order is no verdict.",
         brief=any(judge.kind != "reference" for judge in judges),
     )
     yield Table(
@@ -117,18 +115,18 @@ def judge_blocks(report: Report) -> Iterator[Block]:
             for judge in judges
             for each in judge.comparisons
         ],
-        "People saw mostly the routed pairs, which are the hard ones." if report.routing else "",
+        "Annotators saw mostly the routed pairs, which are the hard ones." if report.routing else "",
         brief=True,
     )
     yield Table(
-        "Leanings",
+        "Position, length and self-preference bias",
         (
             "Judge",
             "Picks first shown",
             "Picks longer",
-            "People pick longer",
+            "Annotators pick longer",
             "Picks its own",
-            "People pick its own",
+            "Annotators pick its own",
         ),
         [
             [

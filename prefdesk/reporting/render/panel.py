@@ -40,7 +40,7 @@ def agreement_blocks(report: Report) -> Iterator[Block]:
     unit = "pair" if found.on == "direction" else "response"
     if not report.counts.counted.get("person"):
         return
-    meaning = "Agreement beyond chance: 1 is perfect, and 0 is no better than guessing."
+    meaning = "Inter-annotator agreement beyond chance: 1 is perfect, and 0 is no better than guessing."
     least = report.settings.min_alpha
     yield Figure(
         f"Krippendorff's α on {found.on}",
@@ -93,7 +93,7 @@ def agreement_blocks(report: Report) -> Iterator[Block]:
                 f"α on strength, {scale.points} points",
                 scale.alpha,
                 unit,
-                "Ordinal: a near miss on the scale costs less than a far one.",
+                "Ordinal: a near miss on the Likert scale costs less than a far one.",
                 decimal,
                 brief=True,
                 items="disputed",
@@ -119,9 +119,9 @@ def agreement_blocks(report: Report) -> Iterator[Block]:
         ),
     )
     yield Chart("Cohen's κ between annotators", lambda charts: charts.kappa_chart(found))
-    yield Chart("Use of the scale", lambda charts: charts.scale_chart(found))
+    yield Chart("Use of the Likert scale", lambda charts: charts.scale_chart(found))
     yield Table(
-        "Each two annotators, the least agreeing first",
+        "Pairwise agreement, lowest first",
         ("Annotators", "Cohen's κ", "As listed", "Quadratic", "Observed"),
         [
             [
@@ -154,7 +154,7 @@ def annotator_blocks(cards: Sequence[Card], *, brief: bool) -> Iterator[Block]:
     cards = sorted(cards, key=lambda card: (not card.flags, -card.judgments))
     yield Table(
         "",
-        ("Annotator", "Judgments", "Flags", "With the others", "On gold", "On repeats"),
+        ("Annotator", "Judgments", "Flags", "Agreement", "Gold accuracy", "Self-consistency"),
         [
             [
                 card.annotator,
@@ -164,7 +164,7 @@ def annotator_blocks(cards: Sequence[Card], *, brief: bool) -> Iterator[Block]:
             ]
             for card in cards
         ],
-        "Shares compare directions. Their own vote is never one of the others'.",
+        "Agreement is on direction, with the other annotators' votes. Self-consistency is on repeated items.",
         brief=brief,
         by="annotator",
     )
@@ -172,11 +172,11 @@ def annotator_blocks(cards: Sequence[Card], *, brief: bool) -> Iterator[Block]:
         "Flags",
         ("Annotator", "Flag", "Evidence"),
         [[card.annotator, Badge(flag.kind, "bad"), flag_text(flag)] for card in cards for flag in card.flags],
-        "A flag is a reason to read the work, and no proof. On average at most one flag in twenty is false.",
+        "A flag is a reason to read the work, and no proof. The false discovery rate is at most 5%.",
         by="annotator",
     )
     yield Table(
-        "Habits",
+        "Bias and behaviour",
         (
             "Annotator",
             "Picks first shown",
@@ -205,7 +205,7 @@ def annotator_blocks(cards: Sequence[Card], *, brief: bool) -> Iterator[Block]:
 def gold_blocks(report: Report) -> Iterator[Block]:
     gold = report.gold
     if gold.items or gold.accuracy.n:
-        meaning = f"How often people give the known answer. Gold items: {gold.items:,}."
+        meaning = f"How often annotators give the known answer. Gold items: {gold.items:,}."
         least = report.settings.min_gold_accuracy
         yield Figure(
             "Accuracy on gold", gold.accuracy, "answer", meaning, mark=least, brief=True, items="gold-wrong"
@@ -249,8 +249,8 @@ def slice_blocks(report: Report, asked: int) -> Iterator[Block]:
                 "Items",
                 "Judgments",
                 "α",
-                "With the others",
-                "On gold",
+                "Agreement",
+                "Gold accuracy",
                 "Ties",
                 "Abstentions",
                 "Adjudicated",

@@ -52,7 +52,7 @@ def test_a_finding_holds_back_a_public_release_and_its_erasure_asks_first(lead, 
     press(window, "Publish")
     assert "may be personal or secret" in words(window)
     assert not hub.repositories
-    turn(window, "Personal data")
+    turn(window, "PII")
     for answer, is_there in (("Cancel", True), ("Erase for good", False)):
         answering(answer, heard)
         press(window, "Erase it…")

@@ -20,7 +20,7 @@ from prefdesk.study.settings import MEANINGS, change_setting, setting_text, sett
 if TYPE_CHECKING:
     from prefdesk.app.lead.window import LeadWindow
 
-KINDS = {"adjudication": "Ruling", "alias": "Same person", "redaction": "Erasure"}
+KINDS = {"adjudication": "Adjudication", "alias": "Alias", "redaction": "Redaction"}
 NOTHING = "Your rulings, gold marks and exclusions will be listed here, and each can be undone."
 
 

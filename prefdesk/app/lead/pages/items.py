@@ -43,7 +43,7 @@ from prefdesk.wording import counted, listed
 if TYPE_CHECKING:
     from prefdesk.app.lead.window import LeadWindow
 
-HEADER = ("Item", "Prompt", "Judgments", "Answer", "Confidence", "State")
+HEADER = ("Item", "Prompt", "Judgments", "Consensus", "Confidence", "Status")
 WIDTHS = (170, 0, 100, 170, 110, 110)
 FETCHED_AROUND, MOST_KEPT, MOST_LINES = 60, 5000, 90
 SHOWN = {"Every item": "all", "Gold": "gold", "Excluded": "excluded", "There is a winner": "won"}

@@ -55,14 +55,14 @@ class QualityPage(Page):
         self._shown = Document("", "", {}, [], [])
         self._cards: Sequence[Card] = ()
         self._sections: list[Section] = []
-        self._of, self._by = Choice({"The whole study": ""}), Choice({"The usual slices": ""})
+        self._of, self._by = Choice({"The whole study": ""}), Choice({"Standard slices": ""})
         for choice, name in ((self._of, "Report on"), (self._by, "Slices")):
             choice.setAccessibleName(name)
             choice.setFixedWidth(210)
             choice.activated.connect(self.load)
         self.contents, self.body = sidebar([]), Stack(spacing=12)
         self.contents.setAccessibleName("Sections")
-        self.contents.setFixedWidth(190)
+        self.contents.setFixedWidth(214)
         self.contents.currentRowChanged.connect(self._turn)
         save = button("Save as a web page…", self._save)
         self.lay_out(
@@ -95,12 +95,13 @@ class QualityPage(Page):
         self._of.offer(
             {"The whole study": ""} | {f"Delivery {excerpt(name, 50)}": name for name in deliveries}
         )
-        self._by.offer({"The usual slices": ""} | {f"Also by {excerpt(name, 50)}": name for name in slices})
+        self._by.offer({"Standard slices": ""} | {f"Also by {excerpt(name, 50)}": name for name in slices})
 
     def _show(self, document: Document, cards: list[Card]) -> None:
         self._shown, self._cards = document, cards
         self._sections = [ATTENTION] * (document.findings is not None) + document.sections
-        self.about.setText(", ".join(counted(number, noun) for noun, number in document.totals.items()))
+        totals = ", ".join(counted(number, noun) for noun, number in document.totals.items())
+        self.about.setText(f"{totals}. Ranges are 95% confidence intervals.")
         key = self._key
         self.contents.clear()
         self.contents.addItems([section.title for section in self._sections])

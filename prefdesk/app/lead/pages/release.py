@@ -105,7 +105,7 @@ class ReleasePage(Page):
         self._outlets = (*tools, self._hub.send)
         tabs: dict[str, list[Part]] = {
             "Gates": [self._gates],
-            "Personal data": [self._findings, self._on_findings],
+            "PII": [self._findings, self._on_findings],
             "Data card": [self._card],
             "Publish": [self._hub],
         }
@@ -201,7 +201,7 @@ class ReleasePage(Page):
             sum(not each.accepted for each in preview.findings),
         )
         self._tabs.setTabText(0, "Gates" + f" ({failed} failed)" * bool(failed))
-        self._tabs.setTabText(1, "Personal data" + f" ({waiting:,} to check)" * bool(waiting))
+        self._tabs.setTabText(1, "PII" + f" ({waiting:,} to check)" * bool(waiting))
         self._card.show_card(preview.html, preview.charts)
 
     def _with_finding(self, action: str) -> None:

@@ -41,7 +41,7 @@ def _case(item: Id, bench: Bench) -> Case:
 
 
 def _cases(items: list[Id], bench: Bench) -> dict[Id, Case]:
-    cases = {}
+    cases: dict[Id, Case] = {}
     for item in items:
         bench.progress("Reading ahead", len(cases), len(items))  # A ruling stops this here.
         cases[item] = _case(item, bench)

@@ -26,7 +26,7 @@ from prefdesk.errors import InputError
 from prefdesk.options.rounds import Aim, Request
 from prefdesk.reporting.sections.workload import Workload, workloads
 from prefdesk.rounds.issuing import Issued, issue_round, rewrite_round
-from prefdesk.rounds.planning import plan_round, reasons
+from prefdesk.rounds.planning import plan_round
 from prefdesk.rounds.round import Round
 from prefdesk.rounds.self_check import passes_here
 from prefdesk.wording import counted, listed
@@ -34,7 +34,7 @@ from prefdesk.wording import counted, listed
 if TYPE_CHECKING:
     from prefdesk.app.lead.window import LeadWindow
 
-PURPOSES = {"first": "New", "escalation": "Extra", "repeat": "Repeats", "qualification": "Test"}
+PURPOSES = {"first": "New", "escalation": "Extra", "repeat": "Repeats", "qualification": "Gold"}
 
 
 class RoundsPage(Page):
@@ -87,7 +87,7 @@ class RoundsPage(Page):
         self._keep_in(self._folder)
         ways = row(button("Another folder…", self._choose_folder, "quiet"), None, self.write)
         return card(
-            label("Who would get what", "heading"), self.plan, self._summary, self._notes, self._place, ways
+            label("Load per annotator", "heading"), self.plan, self._summary, self._notes, self._place, ways
         )
 
     def _build_returns(self) -> QFrame:
@@ -101,7 +101,7 @@ class RoundsPage(Page):
             ),
             row(choose, None),
         )
-        return card(label("What has come back", "heading"), self._progress, row(self._again, None), zone)
+        return card(label("Deliveries", "heading"), self._progress, row(self._again, None), zone)
 
     def _show(self, loads: list[Workload], slices: list[tuple[str, str]]) -> None:
         self._progress.show_loads(loads)
@@ -149,10 +149,8 @@ class RoundsPage(Page):
             ["Annotator", "Tasks", *(PURPOSES.get(each, each.title()) for each in purposes)], rows
         )
         tasks = sum(len(load.tasks) for load in planned.loads)
-        self._summary.setText(
-            f"Round {planned.number}: {counted(planned.items, 'item')}, as {counted(tasks, 'task')}."
-        )
-        left_out = [f"Left out: {reasons(planned.left_out)}."] if planned.left_out else []
+        self._summary.setText(f"Round {planned.number}: {planned.extent}, as {counted(tasks, 'task')}.")
+        left_out = [f"Left out: {planned.omissions}."] if planned.omissions else []
         self._notes.setText(" ".join([*left_out, *(in_window(each, self.command) for each in planned.notes)]))
         self.write.setEnabled(True)
 

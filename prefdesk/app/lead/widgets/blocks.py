@@ -97,9 +97,9 @@ def annotator_card(person: Card, *tools: Part) -> QWidget:
         )
     shares = row()
     for name, found in {
-        "With others": person.agreement,
-        "On gold": person.gold,
-        "On repeats": person.consistency,
+        "Agreement": person.agreement,
+        "Gold accuracy": person.gold,
+        "Self-consistency": person.consistency,
     }.items():
         spread = interval(found) or f"of {found.n:,} only" * bool(found.n)
         lines = (
@@ -108,7 +108,7 @@ def annotator_card(person: Card, *tools: Part) -> QWidget:
             one_line(spread, "caption"),
         )
         shares.addLayout(column(*lines, spacing=0), 1)
-    pace = "" if person.median_seconds is None else f", typically {person.median_seconds:,.0f} s each"
+    pace = "" if person.median_seconds is None else f", median {person.median_seconds:,.0f} s each"
     return card(
         wide(one_line(person.annotator, "heading"), standing),
         label(counted(person.judgments, "judgment") + pace, "caption"),

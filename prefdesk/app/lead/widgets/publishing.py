@@ -11,9 +11,10 @@ from prefdesk.app.lead.page import Page
 from prefdesk.app.lead.widgets.controls import Choice, form, inquire, line, prose
 from prefdesk.app.lead.worker import Bench
 from prefdesk.app.widgets import button, checkbox, column, confirm, row, set_role
+from prefdesk.errors import InputError
 from prefdesk.options.exports import ExportOptions
 from prefdesk.release.publish.draft import Draft, Publication, draft_release, publish
-from prefdesk.release.publish.hub import Destination, require_token
+from prefdesk.release.publish.hub import Destination, HubError, require_token
 from prefdesk.release.publish.login import log_in
 from prefdesk.wording import counted, listed
 
@@ -95,7 +96,12 @@ class PublishPanel(QFrame):
 
     def _publish(self) -> None:
         def drafted(wish: Wish, bench: Bench) -> Draft:
-            require_token()
+            try:
+                require_token()
+            except HubError as error:
+                raise InputError(
+                    "There is no Hub token on this computer. To give one, press “Sign in”."
+                ) from error
             return wish.draft(bench)
 
         def ask(draft: Draft) -> None:
@@ -120,5 +126,5 @@ def _question(draft: Draft) -> str:
     return (
         f"Publish {rows} to {draft.to.repository}? {readers}"
         + f"\n\nThe card will say that these gates failed: {failed}." * bool(failed)
-        + f"\n\nStill to check under Personal data: {counted(waiting, 'text')}." * bool(waiting)
+        + f"\n\nStill to check under PII: {counted(waiting, 'text')}." * bool(waiting)
     )
