@@ -1,7 +1,7 @@
 """The lead's decisions: `exclude`, `alias`, `redact`, `set` and `undo`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -15,10 +15,6 @@ from prefdesk.cli.output import (
     suggest,
 )
 from prefdesk.wording import counted, listed
-
-if TYPE_CHECKING:
-    from prefdesk.study.erasure import Erasure
-    from prefdesk.study.study import Study
 
 reason_option = click.option("--reason", default="", help="Why; it stays in the pack's history.")
 who_option = click.option("--who", default="", help="Who decides.")
@@ -139,7 +135,7 @@ def redact(
     if sum(each is not None for each in (text, item, annotator)) != 1:
         raise click.UsageError("Give one of --text, --item and --annotator.")
     with Study.open(pack, write=not dry_run) as study:
-        erasure = _erasure(study, text, item, part, annotator)
+        erasure = erasing.erasure_named(study, text=text, item=item, part=part, annotator=annotator)
         what = listed(
             counted(count, kind.replace("annotator", "name")) for kind, count in erasure.counts.items()
         )
@@ -165,21 +161,6 @@ def redact(
     say(f"{'Would erase' if dry_run else 'Erased'} {what}.")
     say(f"Releases that hold these items: {listed(releases) or 'none'}.")
     note("Exported files, the Hub's history, source files, backups and mailed packs keep what they have.")
-
-
-def _erasure(
-    study: "Study", text: str | None, item: str | None, part: str, annotator: str | None
-) -> "Erasure":
-    from prefdesk.study import erasure
-    from prefdesk.study.item_lookup import find_part
-    from prefdesk.study.lookup import find_annotator
-
-    if item is not None:
-        found = find_part(study, item)
-        return erasure.erasure_of_item(study, found.item, part, found.order)
-    if annotator is not None:
-        return erasure.erasure_of_annotator(study, find_annotator(study, annotator))
-    return erasure.erasure_of_text(study, text or "")
 
 
 @click.command("set")

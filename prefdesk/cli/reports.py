@@ -1,7 +1,7 @@
 """The `report` command."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from prefdesk.release.publish.gates import Gate
     from prefdesk.reporting.render.document import Document
     from prefdesk.reporting.sample import Sample
+    from prefdesk.stats import Method
 
     Outcome = tuple[object, Document, bool]
 
@@ -96,7 +97,7 @@ def report(
     from prefdesk.study.study import Study
 
     with Study.open(pack) as study, progress_bar() as progress:
-        sample = Sample(consensus(study, method, progress=progress))
+        sample = Sample(consensus(study, cast("Method", method), progress=progress))
         if items is not None:
             rows = _items(sample, items.strip().lower(), where)
         else:

@@ -6,11 +6,11 @@ from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 
 from prefdesk import stats
-from prefdesk.cli.reports import METHODS
 from prefdesk.records.verdict import Verdict
 from prefdesk.reporting.render import charts
 from prefdesk.reporting.render.numbers import decimal, percent
 from prefdesk.reporting.report import report_on
+from prefdesk.stats import METHODS
 from prefdesk.study.study import Study
 from tests.reporting.studies import Row, Vote, build, pairs
 from tests.support.commands import run, run_json

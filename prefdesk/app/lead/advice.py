@@ -62,6 +62,10 @@ def _use_of(option: Option, remedy: Remedy) -> str:
         return ""
     if isinstance(option, Switch):
         return f"tick “{option.label}”"
+    if option.name in ("maps", "values", "scale"):
+        # Their values are only examples, and the window has lists made from the file.
+        heading = declared(ImportOptions)["maps" if option.name == "maps" else "values"].label
+        return f"use the lists under “{heading}”"
     values = remedy.value.split(",")
     if all(value in option.choices for value in values):
         words = " and ".join(f"“{option.choices[value]}”" for value in values)

@@ -161,7 +161,7 @@ def form_blocks(report: Report) -> Iterator[Block]:
             ]
             for row in sorted(forms.questions, key=lambda row: row.kind not in ("rating", "good"))
         ],
-        "A checkbox's mean is the share ticked. Where few tick it, annotators agree by chance, so read its α.",
+        "A checkbox's mean is the share ticked. Where few tick it, chance agreement is high, so read α.",
         brief=rated,
     )
     yield Table(

@@ -77,9 +77,7 @@ def judge_blocks(report: Report) -> Iterator[Block]:
     if routing := report.routing:
         meaning = f"A random sample, which speaks for the {counted(routing.automatic, 'pair')} labelled automatically."
         yield Figure("Automatic labels confirmed", routing.audit_agreement, "pair", meaning, brief=True)
-        meaning = (
-            "An LLM judge's single answers on the pairs sent to annotators. Good routing makes this lower."
-        )
+        meaning = "An LLM judge's single answers on the pairs sent to annotators. Good routing lowers it."
         yield from known(
             Figure("Accuracy on routed pairs", routing.routed_agreement, "answer", meaning, brief=True)
         )
@@ -97,7 +95,7 @@ def judge_blocks(report: Report) -> Iterator[Block]:
             ]
             for each in judges
         ],
-        "None of these counts towards inter-annotator agreement. An answer that flips with the order is no verdict.",
+        "None counts towards inter-annotator agreement. An answer that flips with the order is no verdict.",
         brief=any(judge.kind != "reference" for judge in judges),
     )
     yield Table(

@@ -69,7 +69,7 @@ def test_a_csv_becomes_the_same_published_rows_as_on_the_command_line(lead, hub,
         press(window, "Rounds")
         if number == 1:
             press(window, "More")
-        fill(window, Annotators="ana, ben", Item_limit=limit, Shuffle_number="7")
+        fill(window, Annotators="ana, ben", Item_limit=limit, Seed="7")
         assert cells(window, "Loads") == [["ana", "6"], ["ben", "6"]]
         press(window, "Write the files")
         screen.click(button(window, "Dismiss"))
