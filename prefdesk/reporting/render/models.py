@@ -75,7 +75,7 @@ def judge_blocks(report: Report) -> Iterator[Block]:
         Figure("On-policy pairs", policy.pairs, "pair", "The policy wrote both responses."),
     )
     if routing := report.routing:
-        meaning = f"A random sample, which speaks for the {counted(routing.automatic, 'pair')} labelled automatically."
+        meaning = f"A random sample of the {counted(routing.automatic, 'pair')} labelled automatically."
         yield Figure("Automatic labels confirmed", routing.audit_agreement, "pair", meaning, brief=True)
         meaning = "An LLM judge's single answers on the pairs sent to annotators. Good routing lowers it."
         yield from known(

@@ -59,7 +59,8 @@ def test_a_new_study_never_takes_the_place_of_a_file(lead, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "said"), [("broken.prefpack", "is not a prefdesk pack"), ("notes.csv", "use the lists under “Columns”")]
+    ("name", "said"),
+    [("broken.prefpack", "is not a prefdesk pack"), ("notes.csv", "use the lists under “Columns”")],
 )
 def test_a_file_that_cannot_be_used_gets_a_plain_sentence(lead, tmp_path, name, said):
     (tmp_path / name).write_text("one,two\nthis is,no study\n" * 20, encoding="utf-8")
