@@ -5,13 +5,15 @@ The kernels and the peer script need the `bench` extra. A million votes take 12 
 
 import argparse
 import compileall
+import re
 import sys
 import tempfile
 from importlib import import_module
 from pathlib import Path
 
 import prefdesk
-from tests.benchmarks import commands, lead, screen
+from tests.benchmarks import commands, lead, outputs, screen
+from tests.benchmarks.programs import both_programs
 
 PARTS = ("pairs", "study", "kernels", "simulations", "endpoint")
 # Seconds at 100,000 votes.
@@ -83,7 +85,14 @@ def main():
     )
     parser.add_argument("--pairs", type=int, default=500, help="How many pairs to judge on the screen.")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--only", default="", metavar="REGEX", help="Only the rows whose names match.")
+    parser.add_argument("--scratch", type=Path, help="Keep the inputs here, and use those of an earlier run.")
     options = parser.parse_args()
+    if options.parts == ["outputs"]:
+        with tempfile.TemporaryDirectory() as temporary:
+            scratch = (options.scratch or Path(temporary)).resolve()
+            outputs.run(both_programs(scratch), scratch, re.compile(options.only).search)
+        return
     # An installed prefdesk is compiled, and a checkout may not be.
     compileall.compile_dir(Path(prefdesk.__file__).parent, quiet=1)
     print(f"{'':<52}{'measured':>9} {'':<4}{'budget':>8}")
