@@ -32,7 +32,8 @@ _SPELLED_OUT = re.compile(r"""\[\s*\{\s*["'](role|content|from)["']""")
 
 def turns_of(value: Any, role: str) -> Turns:
     """The messages in a cell. Those that name no role get `role`."""
-    if value is None:
+    # pandas has NaN for a missing text.
+    if value is None or value != value:
         raise RowError("it has no value")
     if isinstance(value, dict) and "messages" in value:
         value = value["messages"]

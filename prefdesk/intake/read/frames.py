@@ -3,22 +3,23 @@
 import hashlib
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from datetime import date, time, timedelta
-from decimal import Decimal
-from enum import Enum
-from math import isfinite
+from datetime import date, timedelta
 from os import PathLike
 from typing import Any, Protocol, TypeAlias
-from uuid import UUID
 
-import msgspec
+from msgspec import msgpack, to_builtins
 
 from prefdesk.errors import InputError
 from prefdesk.intake.parse.problems import RowError
-from prefdesk.intake.read.arrow import BATCH_ROWS, rows_of_frame
-from prefdesk.intake.read.cells import Numeral, Row
+from prefdesk.intake.read.cells import Row
 from prefdesk.intake.read.grids import Rows
-from prefdesk.intake.read.tables import Table
+from prefdesk.intake.read.tables import BATCH_ROWS, Table
+
+_HINTS = {
+    "LazyFrame": " Call collect() on it.",
+    "DatasetDict": " Choose one of its splits.",
+    "dict": " Put one row in a list, or make a DataFrame of columns.",
+}
 
 
 class PolarsFrame(Protocol):
@@ -30,56 +31,40 @@ class PandasFrame(Protocol):
 
 
 class Dataset(Protocol):
-    @property
-    def features(self) -> Any: ...
-
-    def to_list(self) -> Any: ...
+    def flatten_indices(self) -> Any: ...
 
 
 InMemory: TypeAlias = PolarsFrame | PandasFrame | Dataset | Sequence[Mapping[str, Any]]
 
 
-class _NotText:
-    """Stands for an object that no file could hold, so that only a field that reads it is refused."""
-
-    def __init__(self, thing: object) -> None:
-        self.value = f"an object of type {type(thing).__name__}"
-
-
-def memory_table(source: object, number: int = 0) -> Table:
+def memory_table(source: Any, number: int = 0) -> Table:
     """`number` tells several in one call apart. The hash is of the rows, so equal rows are one delivery."""
-    container, size, records = _records_of(source)
-    name = f"{container} {number}" if number else f"The {container}"
+    container, records = _records_of(source)
 
     def rows() -> Rows:
-        return enumerate(map(_row, records()), 1)
+        for row, packed in enumerate(map(_packed, records()), 1):
+            yield row, packed if isinstance(packed, RowError) else msgpack.decode(packed)
 
     digest = hashlib.sha256()
-    encode = msgspec.json.Encoder(enc_hook=_for_hashing, order="sorted").encode
-    for _, row in rows():
-        digest.update(encode(row))
-    return Table(name, digest.hexdigest(), container, rows, size=size, in_memory=True)
+    for packed in map(_packed, records()):
+        digest.update(b"" if isinstance(packed, RowError) else packed)
+    name = f"{container} {number}" if number else f"The {container}"
+    return Table(name, digest.hexdigest(), container, rows, size=len(source), in_memory=True)
 
 
-def _records_of(source: Any) -> tuple[str, int, Callable[[], Iterable[object]]]:
+def _records_of(source: Any) -> tuple[str, Callable[[], Iterable[object]]]:
     if _is_a(source, "polars", "DataFrame"):
-        batches = source.iter_slices
-        return "DataFrame", len(source), lambda: (r for b in batches(BATCH_ROWS) for r in rows_of_frame(b))
+        return "DataFrame", lambda: source.iter_rows(named=True)
     if _is_a(source, "pandas", "DataFrame"):
-        return "DataFrame", len(source), lambda: _pandas_rows(source)
+        return "DataFrame", lambda: _pandas_rows(source)
     if _is_a(source, "datasets", "Dataset"):
-        return "Dataset", len(source), lambda: _dataset_rows(source)
+        return "Dataset", lambda: _dataset_rows(source)
     if isinstance(source, list | tuple) and any(isinstance(each, Mapping) for each in source):
-        return "list of dicts", len(source), lambda: source
-    hints = {
-        "LazyFrame": " Call collect() on it.",
-        "DatasetDict": " Choose one of its splits.",
-        "dict": " Put one row in a list, or make a DataFrame of columns.",
-    }
+        return "list of dicts", lambda: source
     kind = type(source).__name__
     raise InputError(
         f"An object of type {kind} cannot be imported. Give a path, a polars or pandas DataFrame, "
-        f"a datasets.Dataset or a list of dicts.{hints.get(kind, '')}"
+        f"a datasets.Dataset or a list of dicts.{_HINTS.get(kind, '')}"
     )
 
 
@@ -89,23 +74,11 @@ def _is_a(thing: object, module: str, name: str) -> bool:
 
 
 def _pandas_rows(frame: Any) -> Iterator[Row]:
-    if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
-        frame = frame.reset_index(named)
-    names = [".".join(filter(None, map(str, each))) if type(each) is tuple else str(each) for each in frame]
-    if twice := [name for name in dict.fromkeys(names) if names.count(name) > 1]:
+    frame = frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])
+    if twice := list(frame.columns[frame.columns.duplicated()]):
         raise InputError(f"The DataFrame has two columns called {twice[0]!r}. Rename or remove one.")
-    columns = []
-    for _, column in frame.items():
-        gaps = column.isna()
-        # pandas turns whole numbers into floats where a column has gaps.
-        were_whole = column.dtype.kind == "f" and gaps.any() and (column[~gaps] % 1 == 0).all()
-        columns.append(_filled(column, gaps, int if were_whole else None))
-    return (dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True))
-
-
-def _filled(column: Any, gaps: Any, convert: type | None) -> Iterator[Any]:
-    for cell, is_gap in zip(column, gaps, strict=True):
-        yield None if is_gap else convert(cell) if convert else cell
+    names = [*map(str, frame.columns)]
+    return (dict(zip(names, cells, strict=False)) for cells in frame.itertuples(index=False, name=None))
 
 
 def _dataset_rows(dataset: Any) -> Iterator[Row]:
@@ -115,52 +88,25 @@ def _dataset_rows(dataset: Any) -> Iterator[Row]:
         yield from dataset.select(part, keep_in_memory=True, new_fingerprint="prefdesk").to_list()
 
 
-def _row(record: object) -> Row | RowError:
+def _packed(record: object) -> bytes | RowError:
+    """The row as MessagePack, which gives back only the types that a file can hold."""
     if not isinstance(record, Mapping):
         return RowError("it is not a dict")
     try:
-        row: Row = _as_in_json(record)
-    except RecursionError:
-        return RowError("it is nested too deeply")
-    except UnicodeEncodeError:
-        return RowError("it holds half of a character (a lone surrogate)")
-    return row
-
-
-def _as_in_json(value: Any) -> Any:
-    """The value as it would be read back from a JSON Lines file."""
-    if type(value) is str:
-        return value if value.isascii() else value.encode().decode()
-    if value is None or type(value) in (int, bool, bytes, Numeral):
-        return value
-    if isinstance(value, float):
-        # NaN is an empty cell. Infinity has no spelling in JSON, and stays a word.
-        return Numeral(float(value)) if isfinite(value) else None if value != value else str(value)
-    if isinstance(value, Mapping):
-        return {_as_in_json(str(key)): _as_in_json(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [*map(_as_in_json, value)]
-    plain = _builtin(value)
-    return _NotText(value) if type(plain) is type(value) else _as_in_json(plain)
+        return msgpack.encode(to_builtins(record, builtin_types=[bytes], str_keys=True, enc_hook=_builtin))
+    except (TypeError, ValueError, OverflowError, RecursionError) as error:
+        return RowError(f"it holds a value that no file could ({error})")
 
 
 def _builtin(value: Any) -> Any:
-    """A value of numpy, pandas or the standard library in a simpler type; itself if there is none."""
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
-    if isinstance(value, Enum):
-        return value.value
-    if isinstance(value, str | date | time | UUID | PathLike):
+    if isinstance(value, str | date | PathLike):
         return str(value)
     if isinstance(value, timedelta):
         return value.total_seconds()
-    if isinstance(value, Decimal):
-        return Numeral(value) if value.is_finite() else float(value)
-    if _is_a(value, "numpy", "datetime64") or _is_a(value, "numpy", "timedelta64"):
-        # In nanoseconds, numpy gives a bare integer.
-        return value.astype(f"{value.dtype.char}8[us]").item()
-    return value.tolist() if hasattr(value, "tolist") else value
-
-
-def _for_hashing(value: object) -> object:
-    return {type(value).__name__: value.value if isinstance(value, _NotText) else str(value)}
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"an object of type {type(value).__name__}")

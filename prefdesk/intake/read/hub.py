@@ -54,9 +54,7 @@ def _one_split(name: str, files: Sequence[str], inner: str, split: str) -> list[
             splits.setdefault(_SHARD.sub("", DATA_SUFFIX.sub("", file)), []).append(file)
     chosen = [each for each in splits if f"/{split}/" in f"/{each}/" or not split]
     if not splits:
-        raise InputError(
-            f"{name} has no JSON, CSV, Parquet or Arrow files{f' under {inner}' if inner else ''}."
-        )
+        raise InputError(f"{name} has no JSON, CSV or Parquet files{f' under {inner}' if inner else ''}.")
     if len(chosen) != 1:
         trouble = "has several splits" if chosen else f"has no split {split!r}, only"
         remedy = Remedy("To choose one", "--split", value="NAME")

@@ -20,16 +20,17 @@ import zstandard
 from prefdesk.errors import InputError, Remedy
 from prefdesk.intake.mapping.layouts import field_names
 from prefdesk.intake.parse.problems import RowError
-from prefdesk.intake.read import arrow, grids
+from prefdesk.intake.read import grids
 from prefdesk.intake.read.cells import Numeral, Row, decode_json, is_blank, text_of
 from prefdesk.intake.read.grids import MAX_ROW_BYTES, MAX_WHOLE_BYTES, Rows
 from prefdesk.options.imports import ImportOptions
 from prefdesk.progress import Progress, silent
 
 SAMPLE_ROWS = 200
+BATCH_ROWS = 1000
 MAX_COLUMNS = 2000
 MAX_EXPANSION = 500
-DATA_SUFFIX = re.compile(r"\.(jsonl?|ndjson|csv|tsv|xlsx?|parquet|arrow)(\.gz|\.zst)?$", re.IGNORECASE)
+DATA_SUFFIX = re.compile(r"\.(jsonl?|ndjson|csv|tsv|xlsx?|parquet)(\.gz|\.zst)?$", re.IGNORECASE)
 NAME_ENCODING = Remedy("To read it in another encoding", "--encoding", value="NAME")
 _BLOCK = 2**20
 _LINE_AFTER_LINE = re.compile(r"[^\n]*(\n\s*\{|\}\s*\n\s*\S)")
@@ -105,18 +106,9 @@ def open_table(path: Path, options: ImportOptions, progress: Progress = silent) 
         raise InputError(f"There is no file {path}.")
     with _unpacked(path) as stream:
         start = stream.read(8)
-    with path.open("rb") as file:
-        is_packed = file.read(8) != start
     digest, lines, sample = _checksum_and_sample(path, progress)
-    if start.startswith((arrow.PARQUET, arrow.ARROW_FILE)):
-        container = "Parquet" if start.startswith(arrow.PARQUET) else "Arrow"
-        # Their index is at the end, so a compressed one must be unpacked whole.
-        rows, size = arrow.indexed_file(_whole(path) if is_packed else path.absolute(), str(path), container)
-        return Table(str(path), digest, container, rows, size=size)
-    if start.startswith(arrow.ARROW_STREAM):
-        return Table(
-            str(path), digest, "Arrow", lambda: arrow.stream_rows(lambda: _unpacked(path), str(path))
-        )
+    if start.startswith(b"PAR1"):
+        return _parquet(path, digest)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         sheet, rows, size = grids.workbook(_whole(path), str(path), options)
         # Each of several sheets is a delivery of its own.
@@ -232,8 +224,8 @@ def _whole(path: Path) -> bytes:
         data = stream.read(MAX_WHOLE_BYTES + 1)
     if len(data) > MAX_WHOLE_BYTES:
         raise InputError(
-            f"{path} is over {MAX_WHOLE_BYTES:,} bytes, which only JSON Lines, CSV, Parquet and Arrow "
-            "may be. Convert or split it."
+            f"{path} is over {MAX_WHOLE_BYTES:,} bytes, which only JSON Lines, CSV and Parquet may be. "
+            "Convert or split it."
         )
     return data
 
@@ -245,7 +237,7 @@ def _encoding_of(sample: bytes, path: Path) -> str:
         sample, max_bytes=len(sample), prefer_superset=True, exclude_encodings=_NEVER_SAVED
     )
     if not found["encoding"]:
-        raise InputError(f"{path} is none of JSON, JSON Lines, CSV, TSV, a workbook, Parquet and Arrow.")
+        raise InputError(f"{path} is none of JSON, JSON Lines, CSV, TSV, a workbook and Parquet.")
     return "utf-8" if found["encoding"] == "UTF-8-SIG" else found["encoding"]
 
 
@@ -297,3 +289,24 @@ def _json_entries(data: bytes, encoding: str, path: Path) -> list[Any]:
     if not isinstance(document, list):
         raise InputError(f"{path} holds one JSON value, and no rows.")
     return [entry if isinstance(entry, dict) else "null" for entry in document]
+
+
+def _parquet(path: Path, digest: str) -> Table:
+    import pyarrow
+    from pyarrow.parquet import ParquetFile
+
+    @contextmanager
+    def opened() -> Iterator[Any]:
+        with _unpacked(path) as stream:
+            try:
+                yield ParquetFile(stream if stream.seekable() else io.BytesIO(_whole(path)))
+            except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
+                raise InputError(f"{path} is a damaged Parquet file ({error}). Get a fresh copy.") from error
+
+    def rows() -> Rows:
+        with opened() as file:
+            batches = file.iter_batches(batch_size=BATCH_ROWS)
+            yield from enumerate((row for batch in batches for row in batch.to_pylist()), 1)
+
+    with opened() as file:
+        return Table(str(path), digest, "Parquet", rows, size=file.metadata.num_rows)

@@ -1,3 +1,0 @@
-from prefdesk.intake.previews import ItemPreview
-
-Glimpse = ItemPreview
