@@ -332,6 +332,7 @@ def _keep_to_the_judge(guess: FieldGuesser, table: Table, typed: Fields) -> None
         theirs = {"model_choice", "swapped_model_choice", *typed}
     else:
         theirs = {"choice", *VOTE_FIELDS}
+        guess.by_name("choice")
         if any(_SCORE_BY_OUTCOME.match(bare(name)) for name in guess.shape) and not guess.has("chosen"):
             raise _refusal(
                 table,

@@ -73,21 +73,13 @@ class FieldGuesser:
     def exported_item(self, *, judged: bool) -> None:
         """The columns by which our own exports name an item, and one of its pairs: `item`, `a` and `b`."""
         item, a, b = (self._named([name]) for name in ("item", "a", "b"))
-        if item is None or "id" in self.fields:
-            return
-        is_ours = all(_ITEM_ID.fullmatch(str(value)) for value in self.values(item))
-        if (
-            a
-            and b
-            and self.share(a, _is_place) == 1
-            and (self.share(b, _is_place) == 1 or not self.values(b))
-        ):
-            # Beside other ids, two small numbers may be ratings, which must not turn a pair around.
-            places = zip(map(whole_number, self.values(a)), map(whole_number, self.values(b)), strict=False)
-            if is_ours or all((first or 0) < (second or 0) for first, second in places):
-                self.fields = {"id": (item,), "place_a": (a,), "place_b": (b,)} | self.fields
-        if is_ours and judged:
-            self.fields["id"] = (item,)
+        is_ours = item and all(_ITEM_ID.fullmatch(str(value)) for value in self.values(item))
+        paired = a and b and self.share(a, _is_place) == 1 and all(map(_is_place, self.values(b)))
+        # Beside other ids and no judge, two small numbers may be ratings, which must not turn a pair around.
+        if a and b and paired and (is_ours or judged):
+            self.fields = {"place_a": (a,), "place_b": (b,)} | self.fields
+        if item and is_ours and (paired or judged):
+            self.fields.setdefault("id", (item,))
 
     def texts(self) -> None:
         self.by_name("id", "system", "tools", "conversation")
@@ -178,8 +170,8 @@ def _keys(value: object) -> list[str]:
     return list(value) if isinstance(value, dict) else []
 
 
-def _is_place(text: str) -> bool:
-    return whole_number(text) in range(len(LETTERS))
+def _is_place(value: object) -> bool:
+    return whole_number(value) in range(len(LETTERS))
 
 
 def _is_mark(text: str) -> bool:
