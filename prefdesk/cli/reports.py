@@ -143,7 +143,7 @@ def _on_study(sample: "Sample", method: str, by: tuple[str, ...], check: bool) -
 def _gates(sample: "Sample", method: str) -> "list[Gate]":
     from prefdesk.release.publish.gates import check_gates
 
-    return check_gates(sample.study, method, sample.tables.progress)
+    return check_gates(sample.study, method, sample.tables.progress, sample.consensus)
 
 
 def _on_delivery(sample: "Sample", name: str) -> "Outcome":

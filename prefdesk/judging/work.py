@@ -20,7 +20,7 @@ from prefdesk.records.base import Id, Key, Record
 from prefdesk.records.codec import encode, record_id
 from prefdesk.records.fit import form_misfit, judgment_misfit
 from prefdesk.records.latest import latest_judgments
-from prefdesk.records.types import Judgment, Note, Sitting, Task, sitting_for
+from prefdesk.records.types import SIMULATED, Judgment, Note, Sitting, Task, sitting_for
 from prefdesk.records.verdict import to_places
 from prefdesk.study.deciding import now_ms
 from prefdesk.study.study import Content
@@ -56,7 +56,7 @@ class Work:
             annotator=annotator,
             app=f"prefdesk {VERSION}",
             nonce=secrets.token_hex(16),
-            method="simulated" if simulated else "",
+            method=SIMULATED if simulated else "",
         )
         self._counter = self._horizon = 0
         # Reading a task and skipping it leaves no draft, but the answer that follows was not rushed.

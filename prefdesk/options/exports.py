@@ -291,10 +291,6 @@ class ExportOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
             option = declared(ExportOptions)
             raise OptionError(option["bad_up_to"], " must lie below ", option["good_from"], ".")
 
-    def checked(self) -> "ExportOptions":
-        """Constructing the options has checked them."""
-        return self
-
     def unheeded(self) -> dict[str, Any]:
         """The options that were set and mean nothing to the format, each with its default."""
         return {option.name: option.default for option in not_applying(self, self.format)}

@@ -141,13 +141,16 @@ class Pack:
                 for row in self.db.execute(query.format(",".join("?" * len(some))), some)
             ]
 
-    def read_rows(self, seqs: Iterable[int], record_type: type[R]) -> Iterator[tuple[Id, R]]:
-        """The records at these `seq`, in stored order, which is several times as fast as by id."""
+    def rows_at(self, seqs: Iterable[int]) -> list[Row]:
+        """The rows at these `seq`, in stored order, which is several times as fast as by id."""
         query = "SELECT seq, id, CAST(body AS BLOB) FROM record WHERE seq IN (SELECT value FROM json_each(?))"
+        with database.explained(self.path):
+            return self.db.execute(query, (canonical(list(seqs)).decode(),)).fetchall()
+
+    def read_rows(self, seqs: Iterable[int], record_type: type[R]) -> Iterator[tuple[Id, R]]:
+        """The records of `rows_at`, a few at a time."""
         for some in in_parts(sorted(set(seqs)), CHUNK_ROWS):
-            with database.explained(self.path):
-                rows = self.db.execute(query, (canonical(some).decode(),)).fetchall()
-            yield from self.decoded(rows, record_type)
+            yield from self.decoded(self.rows_at(some), record_type)
 
     def ids_starting(self, kind: str, prefix: str) -> set[Id]:
         """The ids of one kind that start with these hex digits."""
@@ -252,20 +255,16 @@ class Pack:
     def copy_from(self, source: "Pack", kind: str, ids: Collection[Id] | None = None) -> int:
         """Add another pack's records of one kind, or the given ones among them, byte for byte."""
         return self.insert(
-            (bytearray(record), kind, source._checked_body(kind, record, body))
+            source._checked(kind, record, body)
             for chunk in source.chunks(kind)
             for _, record, body in chunk
             if ids is None or record.hex() in ids
         )
 
-    def copy_ids(self, source: "Pack", ids: Iterable[Id]) -> int:
-        """Add these records of another pack byte for byte, in the order given."""
-        return self.insert(source.copies(map(bytes.fromhex, ids)))
-
     def copies(self, ids: Iterable[bytes]) -> Iterator[Values]:
         """These records, checked and in the order given, for other packs to `insert`."""
         for id_, kind, body in self._rows(ids):
-            yield bytearray(id_), kind, self._checked_body(kind, id_, body)
+            yield self._checked(kind, id_, body)
 
     def encoded(self, ids: Iterable[Id]) -> Iterator[Encoded]:
         """The canonical bytes of these records, in the order given."""
@@ -384,11 +383,17 @@ class Pack:
         except BodyError as error:
             raise self.damaged(f"a {kind} record {error}") from error
 
-    def _checked_body(self, kind: str, record: bytes, body: bytes | None) -> str | bytearray | None:
-        if body is None:
-            return None
-        self._unpacked(kind, record, body)
-        return bytearray(body) if body.startswith(ZSTD_MAGIC) else body.decode()
+    def _checked(self, kind: str, record: bytes, body: bytes | None) -> Values:
+        if body is not None:
+            self._unpacked(kind, record, body)
+        return as_inserted(kind, record, body)
+
+
+def as_inserted(kind: str, id_: bytes, body: bytes | None) -> Values:
+    """A stored record that has been checked, for another pack to `insert`."""
+    if body is None:
+        return bytearray(id_), kind, None
+    return bytearray(id_), kind, bytearray(body) if body.startswith(ZSTD_MAGIC) else body.decode()
 
 
 def connect_pack(

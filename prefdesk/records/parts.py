@@ -1,7 +1,6 @@
 """Long assignments, deliveries and releases, cut into records of bounded size."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import starmap
+from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from prefdesk.records.base import Id, Key
@@ -37,17 +36,8 @@ def delivery_records(
     assignment: Id = "",
 ) -> Iterator[Encoded]:
     """The parts of a delivery, then the delivery itself. The three lists have one entry per thing brought."""
-    runs = zip(in_parts(rows), in_parts(listings), in_parts(judgments), strict=True)
-    return delivery_in_parts(file, starmap(DeliveryPart, runs), vendor, mapping, assignment)
-
-
-def delivery_in_parts(
-    file: str, parts: Iterable[DeliveryPart], vendor: str = "", mapping: str = "", assignment: Id = ""
-) -> Iterator[Encoded]:
-    """Each part as it comes, then the delivery that names them."""
-    part_ids, size = [], 0
-    for part in parts:
-        yield (record := encode(part))
+    part_ids = []
+    for run in zip(in_parts(rows), in_parts(listings), in_parts(judgments), strict=True):
+        yield (record := encode(DeliveryPart(*run)))
         part_ids.append(record.id)
-        size += len(part.rows)
-    yield encode(Delivery(file, tuple(part_ids), size, vendor, mapping, assignment))
+    yield encode(Delivery(file, tuple(part_ids), len(rows), vendor, mapping, assignment))

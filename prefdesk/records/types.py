@@ -14,6 +14,8 @@ from prefdesk.records.verdict import IN_ORDER, MAX_POINTS, Order, Verdict, inver
 Source = Literal["person", "reference", "model", "check"]
 Purpose = Literal["first", "gold", "qualification", "repeat", "escalation", "routed", "audit"]
 Score = Annotated[int, Meta(ge=-1000, le=1000)]
+SIMULATED = "simulated"
+"""The `method` of a sitting in which a script stood in for a person."""
 
 
 class Message(Value, frozen=True):
@@ -195,6 +197,10 @@ class Sitting(Record, frozen=True):
     method: str = ""
     round: Count = 0
     purpose: Purpose = "first"
+
+    @property
+    def simulated(self) -> bool:
+        return self.by == "person" and self.method == SIMULATED
 
     def references(self) -> Iterator[tuple[str, Id]]:
         yield from optional("rubric", self.rubric)

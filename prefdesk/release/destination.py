@@ -6,14 +6,17 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from prefdesk.errors import InputError
+from prefdesk.errors import InputError, Remedy
+from prefdesk.pack.database import APPLICATION_ID
 from prefdesk.release.formats.writers import file_hash
 from prefdesk.release.history import released_hashes
 from prefdesk.release.publish.manifest import MANIFEST, read_manifest
 from prefdesk.study.study import Study
 from prefdesk.wording import listed
 
-_SQLITE = b"SQLite format 3\0"
+DATABASE_SUFFIXES = (".db", ".sqlite")
+_SQLITE, _HEADER_BYTES = b"SQLite format 3\0", 100
+_OVERWRITE = Remedy("Choose another name. Or, to replace it", "--overwrite")
 
 
 def require_replaceable(path: Path, new_hash: str, ours: Collection[str], overwrite: bool) -> None:
@@ -23,22 +26,23 @@ def require_replaceable(path: Path, new_hash: str, ours: Collection[str], overwr
     if not path.is_file():
         raise InputError(f"{path} is not an ordinary file. Choose another name.")
     with path.open("rb") as file:
-        start = file.read(len(_SQLITE))
-    if start == _SQLITE:
+        start = file.read(_HEADER_BYTES)
+    if not start or (old_hash := file_hash(path)) == new_hash or old_hash in ours:
+        return
+    if start.startswith(_SQLITE) and (
+        int.from_bytes(start[68:72]) == APPLICATION_ID or path.suffix.lower() not in DATABASE_SUFFIXES
+    ):
         raise InputError(
             f"{path} is a pack or another database, which no export replaces. Choose another name."
         )
-    if start and not overwrite and (old_hash := file_hash(path)) != new_hash and old_hash not in ours:
-        raise InputError(
-            f"{path} exists, and is not an unchanged export of this pack. "
-            "Choose another name, or replace it (--overwrite)."
-        )
+    if not overwrite:
+        raise InputError(f"{path} exists, and is not an unchanged export of this pack.", _OVERWRITE)
 
 
 def hashes_in(folder: Path) -> dict[str, str]:
-    """The SHA-256 of each file, by its path within the folder."""
-    files = sorted(path for path in folder.rglob("*") if path.is_file())
-    return {path.relative_to(folder).as_posix(): file_hash(path) for path in files}
+    """The SHA-256 of each file of a release that has just been written, by its path within the folder."""
+    listed = {name: file.sha256 for name, file in read_manifest(folder).files.items()}
+    return dict(sorted((listed | {MANIFEST: file_hash(folder / MANIFEST)}).items()))
 
 
 @contextmanager
@@ -91,6 +95,6 @@ def _earlier_release(
     lost = sorted(name for name in manifest.options if not any(path.startswith(f"{name}/") for path in new))
     if not overwrite and (lost or not same_study):
         what = f"a release of {listed(lost)}" if same_study else "a release that this pack has no record of"
-        raise InputError(f"{folder} holds {what}. Choose another folder, or replace it (--overwrite).")
+        raise InputError(f"{folder} holds {what}.", _OVERWRITE)
     present = (name for name in manifest.files if (folder / name).is_file())
     return {MANIFEST, *(name for name in present if file_hash(folder / name) == manifest.files[name].sha256)}

@@ -17,7 +17,7 @@ from prefdesk.records.codec import DECISIONS, KINDS, RELEASE_KINDS, Encoded, sho
 from prefdesk.records.decisions import Redaction
 from prefdesk.records.fit import form_misfit, judgment_misfit
 from prefdesk.records.parts import delivery_records
-from prefdesk.records.types import Annotator, Judgment, Plan, Release, annotator_named, sitting_for
+from prefdesk.records.types import SIMULATED, Annotator, Judgment, Plan, Release, annotator_named, sitting_for
 from prefdesk.study.study import Study
 from prefdesk.wording import counted, listed
 
@@ -201,7 +201,7 @@ def _sittings_misfit(delivered: Study) -> str:
             sitting.assignment, assignment, delivered.rubrics[assignment.rubric].form.points
         )
         common = replace(sitting, annotator=assignment.annotator, consent=False, app="", nonce="")
-        if common not in (expected, replace(expected, method="simulated")):
+        if common not in (expected, replace(expected, method=SIMULATED)):
             return "it has votes under another rubric, scale or kind of judge"
     return ""
 

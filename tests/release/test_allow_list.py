@@ -49,7 +49,9 @@ def everything_in(folder):
 @pytest.mark.parametrize("name", FORMATS)
 def test_nothing_planted_is_in_a_default_release(lab, name):
     out = lab.folder / "out"
-    run("export", lab.pack, "--format", name, "--out", out / "folder")
+    out.mkdir()
+    if name != "sqlite":
+        run("export", lab.pack, "--format", name, "--out", out / "folder")
     for container in FORMATS[name].containers:
         run("export", lab.pack, "--format", name, "--out", out / f"rows.{container}")
     with Study.open(lab.pack) as study:

@@ -109,7 +109,7 @@ def test_simulated_labels_are_declared_also_from_the_pseudonymised_pack(tmp_path
     with Study.open_or_create(tmp_path / "study.prefpack") as study:
         add_rubric(study, load_rubric("default"))
         ((item, _),) = add_items(study, [("Why?", "So.", "Thus.")])
-        add_round(study, annotator_named("simulated-ana"), [(item, (0, 1), Verdict(strength=1))])
+        add_round(study, annotator_named("ana"), [(item, (0, 1), Verdict(strength=1))], method="simulated")
     first = card_for(tmp_path / "study.prefpack", tmp_path / "first")
     for card in first, card_for(tmp_path / "first/release.prefpack", tmp_path / "second"):
         assert "**Simulated labels.** 1 of 1" in card

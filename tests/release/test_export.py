@@ -128,15 +128,10 @@ def test_a_blinded_pack_is_refused(lab):
     assert "merge this one" in run("export", blinded, "--out", lab.folder / "rows.jsonl", status=1).output
 
 
-def test_texts_that_do_not_fit_in_memory_are_read_again(lab, monkeypatch):
-    expected = lab.rows()
-    monkeypatch.setattr("prefdesk.release.select.text_stats.KEPT_CHARACTERS", 60)
-    assert lab.rows() == expected
-
-
-def test_a_folder_is_the_same_when_texts_do_not_fit_in_memory(lab, monkeypatch):
+@pytest.mark.parametrize("limit", ["BLOCK_ITEMS", "BLOCK_BYTES"])
+def test_a_release_is_the_same_however_many_items_are_read_at_once(lab, monkeypatch, limit):
     with Study.open(lab.pack) as study:
-        export(study, lab.folder / "kept")
-        monkeypatch.setattr("prefdesk.release.select.text_stats.KEPT_CHARACTERS", 60)
-        export(study, lab.folder / "read")
-    assert tree(lab.folder / "read") == tree(lab.folder / "kept")
+        export(study, lab.folder / "together")
+        monkeypatch.setattr(f"prefdesk.release.blocks.{limit}", 1)
+        export(study, lab.folder / "apart")
+    assert tree(lab.folder / "apart") == tree(lab.folder / "together")

@@ -10,7 +10,7 @@ from prefdesk.options.exports import ExportOptions
 from prefdesk.records.decisions import Adjudication, Exclusion, Gold
 from prefdesk.records.rubric import Checkbox
 from prefdesk.records.verdict import Verdict
-from prefdesk.release.formats.catalog import rows
+from prefdesk.release.export import rows_frame
 from prefdesk.release.select.selection import Selector
 from prefdesk.study.rubrics import load_rubric
 from prefdesk.study.study import Study
@@ -185,9 +185,9 @@ def test_pairs_that_differ_only_past_the_length_limit_are_noted(lab):
 @pytest.mark.parametrize(
     ("options", "status", "message"),
     [
-        (("--where", "topic=law"), 1, "no slice or column 'topic'. The pack has domain"),
+        (("--where", "topic=law"), 1, "no slice called 'topic'. The pack has domain"),
         (("--where", "law"), 2, "SLICE=VALUE"),
-        (("--column", "worker"), 1, "no slice or column 'worker'"),
+        (("--column", "worker"), 1, "no slice called 'worker'"),
         (("--drop-ticked", "rude"), 1, "The pack has illegal, toxic"),
         (("--pairs", "best-worst", "--rating", "wit"), 1, "No response has a rating 'wit'"),
         (("--method", "dice"), 2, "one of model, majority"),
@@ -240,8 +240,8 @@ def test_mirroring_every_input_changes_no_training_row(drawn, method):
                     rated = [{"helpfulness": rating} for rating in ratings][::way]
                     lab.vote(item, strength * way, f"{domain}{who}", ratings=rated)
             with Study.open(lab.pack) as study:
-                selector = Selector(study)
-                selections = [selector.select(ExportOptions(method=method, **each)) for each in ways]
-                exported.append([(list(rows(each)), each.items) for each in selections])
+                exported.append(
+                    [rows_frame(study, ExportOptions(method=method, **each)).rows() for each in ways]
+                )
     assert exported[0] == exported[1]
-    assert all(found for found, _ in exported[0])
+    assert all(exported[0])

@@ -153,12 +153,14 @@ def test_ranking_keeps_an_items_pairs_in_one_row(lab):
     assert result["counts"]["left_out"] == {"tie": 1}
 
 
-def test_pairs_that_were_cut_from_an_item_replace_its_reference_and_return_to_it(lab):
+def test_pairs_that_were_cut_from_an_item_replace_its_reference_pair_by_pair(lab):
     whole = lab.item("Rank", "c", "a", "b")
     lab.vote(whole, Verdict(ranks=(1, 2, 3)), by="reference")
     for better, worse in ("ab", "bc"):
         lab.pair("Rank", first=better, second=worse, parent=whole)
-    assert sorted(said(row["chosen"]) + said(row["rejected"]) for row in lab.rows()) == ["ab", "bc"]
+    deciders = {said(row["chosen"]) + said(row["rejected"]): row["decided_by"] for row in lab.rows()}
+    assert deciders == {"ab": "people", "bc": "people", "ca": "reference"}
+    lab.pair("Rank", first="a", second="c", parent=whole)
     (row,) = lab.rows("ranking")
     assert (row["item"], [said(each) for each in row["responses"]], row["ranks"]) == (
         whole,

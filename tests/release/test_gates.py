@@ -4,12 +4,12 @@ import pytest
 
 from prefdesk.options.exports import ExportOptions
 from prefdesk.records.codec import record_id
-from prefdesk.records.types import Judgment, Sitting, annotator_named
+from prefdesk.records.types import Judgment, Listing, Sitting, annotator_named
 from prefdesk.records.verdict import Verdict
 from prefdesk.release.history import record_release
 from prefdesk.release.publish.gates import check_gates, gates_of
 from prefdesk.release.publish.scope import Scope
-from prefdesk.release.select.selection import Selector
+from prefdesk.release.select.selection import Selector, release_records
 from prefdesk.study.rubrics import add_rubric, load_rubric
 from prefdesk.study.settings import change_setting
 from prefdesk.study.study import Study
@@ -138,11 +138,11 @@ def test_shortcuts_are_measured_on_the_rows_that_go_out(study):
 def test_one_conversation_in_two_released_splits_fails(study):
     fill(study, 20)
     selection = Selector(study).select(ExportOptions())
-    record_release([selection], {})
+    record_release(study, *release_records([selection], {}))
     assert gate(study, "splits").status == "pass"
     for split in ("train", "test"):
-        item = next(item for item, its_split in selection.items.items() if its_split == split)
-        study.add([type(listing := study.listings_of[item][0])(item, listing.order, conversation="one")])
+        item = selection.items.filter(split=split)["id"][0]
+        study.add([Listing(item, (0, 1), conversation="one")])
     found = gate(study, "splits")
     assert (found.status, found.evidence[0].startswith("2 items")) == ("fail", True)
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from prefdesk.records.codec import record_id
 from prefdesk.records.decisions import Adjudication, Exclusion, Gold, Replacement
 from prefdesk.records.parts import assignment_records, delivery_records
-from prefdesk.records.types import Generator, Judgment, Note, Plan, Sitting, Task, annotator_named
+from prefdesk.records.types import Generator, Judgment, Listing, Note, Plan, Sitting, Task, annotator_named
 from prefdesk.records.verdict import Verdict
 from prefdesk.study.deciding import decide
 from prefdesk.study.rubrics import add_rubric, load_rubric
@@ -33,12 +33,14 @@ def add_items(study, texts, **slices):
     return found
 
 
-def add_round(study, annotator, answers, *, round=1, purposes=None, rubric=None):
+def add_round(study, annotator, answers, *, round=1, purposes=None, rubric=None, method=""):
     """One person's assignment and their answers, each (item, shown, verdict). Returns the judgments."""
     rubric = rubric or next(iter(study.rubrics))
     tasks = [Task(f"planted{round}-{n}", item, shown) for n, (item, shown, _) in enumerate(answers)]
     records = assignment_records(tasks, round=round, rubric=rubric, annotator=annotator.key, label=PLANTED)
-    sitting = Sitting("person", annotator.key, annotator.vendor, 8, rubric, records[-1].id, nonce=PLANTED)
+    sitting = Sitting(
+        "person", annotator.key, annotator.vendor, 8, rubric, records[-1].id, nonce=PLANTED, method=method
+    )
     note = Note(PLANTED, "a planted rationale")
     judgments = [
         Judgment(
@@ -133,5 +135,5 @@ def _add_odd_votes(study, earlier, items):
     decide(study, [Replacement(target=old, by=new), Exclusion(target=bad, scope="delivery", reason=PLANTED)])
     # The same pair again, listed the other way round.
     for item, _ in items[44:50]:
-        listing = study.listings_of[item][0]
+        listing = next(each for each in study.all(Listing).values() if each.item == item)
         study.add([replace(listing, order=listing.order[::-1], source_id="planted twin")])

@@ -1,18 +1,13 @@
-"""The ten formats: their columns, the files that can hold them, and their rows."""
+"""The formats: their columns, and the files that can hold them."""
 
-from collections.abc import Iterator
-from itertools import groupby
 from typing import Any, NamedTuple
-
-import msgspec
 
 from prefdesk.errors import InputError
 from prefdesk.options.exports import TRAINING_FORMATS, Container, FormatName
-from prefdesk.records.codec import short
 from prefdesk.release.formats.messages import Json
-from prefdesk.release.formats.rows import RowBuilder
-from prefdesk.release.privacy.allow_list import STANDARD_SLICES
 from prefdesk.release.select.selection import Selection
+from prefdesk.study.tables.slices import STANDARD_SLICES
+from prefdesk.wording import listed
 
 Type = Any
 """`string`, `int`, `float`, `bool` or `json`; a list of one type; or a dict of field names and types."""
@@ -67,15 +62,17 @@ FORMATS: dict[FormatName, Format] = {
     "consensus": Format(
         "One row per pair, ties and undecided ones included",
         _ANY,
-        f"item prompt tools response_a response_b winner confidence votes agreement strength {_DECIDED} a b",
+        f"item prompt tools response_a response_b winner confidence votes agreement strength {_DECIDED} a b "
+        "model_a model_b",
     ),
     "votes": Format(
         "One row per raw vote",
         _ANY,
         f"item judgment annotator vendor {_DECIDED} standing prompt tools response_a response_b winner "
         "strength scale a b both_bad ranks best good abstain checked ratings confidence spans shown "
-        "read_to_end seconds round purpose rubric rationale rewrite rewritten",
+        "read_to_end seconds round purpose rubric model_a model_b rationale rewrite rewritten",
     ),
+    "sqlite": Format("The study's tables with their texts, for SQL and Datasette", ("sqlite",), ""),
 }
 
 # These two stand for strings or lists of messages, whichever the rows hold.
@@ -127,6 +124,8 @@ _COLUMNS: dict[str, tuple[Type, str]] = {
     "response_b": (_RESPONSE, "The response that the source listed second"),
     "a": ("int", "The place of `response_a` among the item's responses as listed, from 0"),
     "b": ("int", "The place of `response_b`"),
+    "model_a": ("string", "The model that wrote `response_a`; empty where unknown"),
+    "model_b": ("string", "The model that wrote `response_b`"),
     "winner": ("string", "a, b, tie or undecided"),
     "votes.winner": ("string", "a, b or tie; empty where the judgment prefers nothing"),
     "strength": ("int", "Steps on the scale, negative where the first of the two is better"),
@@ -155,95 +154,56 @@ _COLUMNS: dict[str, tuple[Type, str]] = {
     "source_id": ("string", "The row's id in its source file"),
 }
 # Trainers act on columns with these names, so an extra column never gets one.
-_RESERVED = frozenset({*_COLUMNS, "messages", "text", "images", "image", "labels", "chat_template_kwargs"})
+_RESERVED = {*_COLUMNS, "messages", "text", "images", "image", "labels", "chat_template_kwargs"}
 _ASKED_FOR = {"rationale": "rationales", "rewrite": "rewrites", "rewritten": "rewrites"}
 
 
-class Table:
-    """A selection as columns and rows. With `uniform`, every cell has its column's type."""
-
-    def __init__(self, selection: Selection, uniform: bool = False) -> None:
-        self._selection = selection
-        self._builder = RowBuilder(selection, uniform)
-        self._slices = {} if selection.options.bare else self._slice_columns()
-        slices = [Column(column, "string", "A slice, as the source gave it") for column in self._slices]
-        self.columns = [*map(self._column, self._own_columns()), *slices]
-
-    def rows(self, split: str | None = None) -> Iterator[Json]:
-        selection, names = self._selection, [column.name for column in self.columns]
-        build = getattr(self._builder, selection.options.format)
-        picks = [pick for pick in selection.picks if split in (None, selection.items[pick.item])]
-        contents = selection.texts.contents([item for item, _ in groupby(pick.item for pick in picks)])
-        for (item, its_picks), content in zip(groupby(picks, lambda pick: pick.item), contents, strict=True):
-            shared: Json = {"item": item, "weight": selection.weights.get(item, 1.0)}
-            if "source_id" in names:
-                shared["source_id"] = selection.allowed.source_id(item)
-            if self._slices:
-                slices = selection.allowed.slices(item)
-                shared |= {column: slices.get(name, "") for column, name in self._slices.items()}
-            try:
-                for pick, cells in build(list(its_picks), content):
-                    row = {
-                        "votes": pick.votes,
-                        "agreement": pick.agreement,
-                        "confidence": pick.confidence,
-                        "decided_by": pick.decided_by,
-                        "model_labelled": pick.decided_by == "model",
-                        **shared,
-                        **cells,
-                    }
-                    yield {name: row[name] for name in names}
-            except (msgspec.DecodeError, RecursionError) as error:
-                raise InputError(
-                    f"The tools or tool calls of the item {short(item)} are not valid ({error}). Exclude it."
-                ) from error
-
-    def _own_columns(self) -> list[str]:
-        options, extras = self._selection.options, self._selection.allowed.extras
-        names = FORMATS[options.format].columns.split()
-        if "source-ids" in extras:
-            names.append("source_id")
-        if options.bare and options.format in TRAINING_FORMATS:
-            names = names[: names.index("item")]
-        absent = {name for name, extra in _ASKED_FOR.items() if extra not in extras}
-        return [
-            name
-            for name in names
-            if name not in absent and (name != "tools" or self._selection.outline.tools)
-        ]
-
-    def _slice_columns(self) -> dict[str, str]:
-        """The column for each slice that is allowed and that some row has."""
-        selection = self._selection
-        listings = (each for item in selection.items for each in selection.study.listings_of.get(item, ()))
-        present = {name for listing in listings for name, _ in listing.slices}
-        names = [name for name in STANDARD_SLICES if name in present] + list(selection.options.columns)
-        return {f"extra_{name}" if name in _RESERVED else name: name for name in names}
-
-    def _column(self, name: str) -> Column:
-        kind, meaning = _COLUMNS.get(f"{self._selection.options.format}.{name}") or _COLUMNS[name]
-        return Column(name, self._resolved(kind), meaning)
-
-    def _resolved(self, kind: Type) -> Type:
-        if kind == [_RESPONSE]:
-            return [self._resolved(_RESPONSE)]
-        if kind not in (_PROMPT, _RESPONSE):
-            return kind
-        outline, options = self._selection.outline, self._selection.options
-        plain = outline.plain_prompts if kind == _PROMPT else outline.plain_responses
-        if options.strings or (plain and options.format not in TRAINING_FORMATS):
-            return "string"
-        # A struct would give every message every field, and chat templates stumble over the nulls.
-        return ["json"] if outline.rich else [{"role": "string", "content": "string"}]
+def require_fit(format_name: FormatName, container: Container) -> None:
+    if container not in (fitting := FORMATS[format_name].containers):
+        raise InputError(
+            f"The format {format_name} does not fit into {container}. Choose from {listed(fitting)}."
+        )
 
 
 def columns(selection: Selection) -> list[Column]:
-    return Table(selection).columns
+    options, extras = selection.options, selection.allowed.extras
+    names = FORMATS[options.format].columns.split() + ["source_id"] * ("source-ids" in extras)
+    if options.bare and options.format in TRAINING_FORMATS:
+        names = names[: names.index("item")]
+    absent = {name for name, extra in _ASKED_FOR.items() if extra not in extras}
+    absent |= set() if selection.outline.tools else {"tools"}
+    own = [
+        Column(name, _resolved(kind, selection), meaning)
+        for name in names
+        if name not in absent
+        for kind, meaning in [_COLUMNS.get(f"{options.format}.{name}") or _COLUMNS[name]]
+    ]
+    return own + [
+        Column(name, "string", "A slice, as the source gave it") for name in slice_columns(selection)
+    ]
 
 
-def rows(selection: Selection, split: str | None = None) -> Iterator[Json]:
-    """The rows of one split, or of all, as a release folder holds them."""
-    return Table(selection, uniform=True).rows(split)
+def slice_columns(selection: Selection) -> dict[str, str]:
+    """The column for each slice that is allowed and that some row has, with the slice's name."""
+    if selection.options.bare:
+        return {}
+    values = selection.allowed.slices[selection.items["item"]]
+    names = [name for name in STANDARD_SLICES if values[name].count()] + list(selection.options.columns)
+    taken = _RESERVED | ({"id"} if selection.options.format == "sqlite" else set())
+    return {f"extra_{name}" if name in taken else name: name for name in names}
+
+
+def _resolved(kind: Type, selection: Selection) -> Type:
+    if kind == [_RESPONSE]:
+        return [_resolved(_RESPONSE, selection)]
+    if kind not in (_PROMPT, _RESPONSE):
+        return kind
+    outline, options = selection.outline, selection.options
+    plain = outline.plain_prompts if kind == _PROMPT else outline.plain_responses
+    if options.strings or (plain and options.format not in TRAINING_FORMATS):
+        return "string"
+    # A struct would give every message every field, and chat templates stumble over the nulls.
+    return ["json"] if outline.rich else [{"role": "string", "content": "string"}]
 
 
 def llamafactory_entries(selection: Selection, files: dict[str, str]) -> Json:

@@ -50,6 +50,11 @@ def transcript(messages: Sequence[Message]) -> str:
     )
 
 
+def readable(messages: Sequence[Message]) -> str:
+    """One message as it is, and several as a transcript."""
+    return messages[0].content if len(messages) == 1 else transcript(messages).lstrip()
+
+
 def json_text(value: object) -> str:
     return msgspec.json.encode(value).decode()
 

@@ -1,253 +1,250 @@
-"""The format's own cells of each row, from one item's picks and texts."""
+"""The cells of each format's rows, column by column, for one block of a selection."""
 
-from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import msgspec
+import polars as pl
 from msgspec.structs import replace
+from polars import col
 
-from prefdesk.records.codec import canonical
-from prefdesk.records.types import Message, Note, Response, Span
+from prefdesk.errors import InputError
+from prefdesk.records.codec import short
+from prefdesk.records.types import Judgment, Message, Prompt, Response
 from prefdesk.records.verdict import Order, inverse, to_places
+from prefdesk.release.blocks import Block
+from prefdesk.release.formats.catalog import columns, slice_columns
+from prefdesk.release.formats.judgments import judgment_rows, note_of, vote_rows
 from prefdesk.release.formats.messages import Json, chat, openai_chat, sharegpt, transcript
-from prefdesk.release.select.candidates import GOOD, IDENTICAL, TIE, WON, Pick
+from prefdesk.release.select.candidates import GOOD, IDENTICAL, TIE, WON
+from prefdesk.release.select.filters import of
 from prefdesk.release.select.selection import Selection
 from prefdesk.stats.rankings import rank_from_pairs
-from prefdesk.study.ledger import Entry
-from prefdesk.study.study import Content
+from prefdesk.study.answers import by_place, lettered
+from prefdesk.study.tables.listed import as_listed
+from prefdesk.study.tables.stored import order_of
 
-Rows = Iterator[tuple[Pick, Json]]
+Cells = dict[str, pl.Series | list[Any]]
+_Made = tuple[pl.DataFrame, Cells]
+"""A row for each one of the format, with its `item` and plain columns; and the columns made of records."""
 _ASSISTANT = "\n\nAssistant:"
-_NO_NOTE = Note("")
-_SIDES = {-1: "a", 0: "tie", 1: "b"}
 
 
 class RowBuilder:
     """One method per format. With `uniform`, a column holds strings or lists of messages, but never both."""
 
     def __init__(self, selection: Selection, uniform: bool) -> None:
-        self.study, self.allowed, self.options = selection.study, selection.allowed, selection.options
-        self._outline = selection.outline
-        self._uniform = uniform
-        self._who = {id_: self.allowed.who(sitting) for id_, sitting in self.study.sittings.items()}
-        self._vendor = cache(self.allowed.vendor)
+        self.selection, self.columns, self._uniform = selection, columns(selection), uniform
+        self._tables, self._allowed, self._outline = selection.tables, selection.allowed, selection.outline
+        self._strings, self._slices = selection.options.strings, slice_columns(selection)
 
-    def dpo(self, picks: list[Pick], content: Content) -> Rows:
-        for pick in picks:
-            chosen, rejected = map(self._answer, self._pair(pick, content))
-            yield pick, self._asked(content) | {"chosen": chosen, "rejected": rejected}
+    def cells(self, block: Block, kept: pl.DataFrame) -> Cells:
+        """The rows that some of the selection's `kept` candidates make."""
+        try:
+            rows, cells = getattr(self, self.selection.options.format)(block, kept)
+        except (msgspec.DecodeError, RecursionError) as error:
+            for of_one in kept.partition_by("item") if kept["item"].n_unique() > 1 else ():
+                self.cells(block, of_one)
+            item = short(self._tables.items["id"][kept["item"][0]])
+            raise InputError(
+                f"The tools or tool calls of the item {item} are not valid ({error}). Exclude it."
+            ) from error
+        items = self.selection.items[self.selection.items["item"].search_sorted(rows["item"])]
+        found: Cells = rows.to_dict() | {"item": items["id"], "weight": items["weight"]} | cells
+        found["model_labelled"] = rows["decided_by"] == "model"
+        for column, name in self._slices.items():
+            found[column] = self._allowed.slices[name].gather(rows["item"]).fill_null("")
+        named = self._allowed.source_ids(rows["item"].unique())
+        found["source_id"] = [named.get(item, "") for item in rows["item"].to_list()]
+        return {column.name: found[column.name] for column in self.columns}
 
-    def reward(self, picks: list[Pick], content: Content) -> Rows:
-        return ((pick, row | {"margin": pick.strength}) for pick, row in self.dpo(picks, content))
+    def dpo(self, block: Block, rows: pl.DataFrame) -> _Made:
+        chosen, rejected = (list(map(self._answer, side)) for side in _sides(block, rows))
+        return rows, self._asked(block, rows) | {"chosen": chosen, "rejected": rejected}
 
-    def kto(self, picks: list[Pick], content: Content) -> Rows:
-        for pick in picks:
-            completion = self._answer(content.responses[pick.first])
-            yield pick, self._asked(content) | {"completion": completion, "label": pick.outcome == GOOD}
+    def reward(self, block: Block, rows: pl.DataFrame) -> _Made:
+        return self.dpo(block, rows.with_columns(margin="strength"))
 
-    def ranking(self, picks: list[Pick], content: Content) -> Rows:
+    def kto(self, block: Block, rows: pl.DataFrame) -> _Made:
+        completions = list(map(self._answer, block.responses_at(rows["first"].to_list())))
+        cells: Cells = {"completion": completions, "label": rows["outcome"] == GOOD}
+        return rows, self._asked(block, rows) | cells
+
+    def ranking(self, block: Block, rows: pl.DataFrame) -> _Made:
         """The responses from best to worst. The row's own figures are those of its weakest pair."""
-        size = len(content.responses)
-        ranks = _ranks(tuple([(pick.first, pick.second) for pick in picks]), size)
-        order = tuple(sorted(range(size), key=lambda index: ranks[index] or size + 1))
-        place = inverse(order)
-        pairs = [
-            {
-                "chosen": place[p.first],
-                "rejected": place[p.second],
-                "margin": p.strength,
-                "confidence": p.confidence,
-            }
-            for p in sorted(picks, key=lambda pick: (place[pick.first], place[pick.second]))
+        start, size = (of(self._tables.items[name], "item") for name in ("first_response", "size"))
+        pairs = rows.select(
+            "item", col("first", "second") - start, "strength", "confidence", start=start, size=size
+        )
+        cells: dict[str, list[Any]] = {"responses": [], "ranks": [], "pairs": []}
+        for (_, first, count), own in groupby(pairs.iter_rows(), itemgetter(0, 5, 6)):
+            decided = [each[1:5] for each in own]
+            ranks = _ranks(tuple([each[:2] for each in decided]), count)
+            order = tuple(sorted(range(count), key=[rank or count + 1 for rank in ranks].__getitem__))
+            place = inverse(order)
+            placed = sorted((place[better], place[worse], *figures) for better, worse, *figures in decided)
+            responses = block.responses_at([first + index for index in order])
+            cells["responses"].append(list(map(self._answer, responses)))
+            cells["ranks"].append(to_places(ranks, order))
+            names = "chosen", "rejected", "margin", "confidence"
+            cells["pairs"].append([dict(zip(names, each, strict=True)) for each in placed])
+        weakness = "item", col("decided_by") != "model", "confidence", "agreement"
+        weakest = rows.sort(weakness, maintain_order=True).filter(col("item").is_first_distinct())
+        return weakest, self._asked(block, weakest) | cells
+
+    def llamafactory(self, block: Block, rows: pl.DataFrame) -> _Made:
+        prompts = block.prompts_of(rows["item"])
+        chosen, rejected = ([sharegpt(each.messages[0]) for each in side] for side in _sides(block, rows))
+        return rows, {
+            "conversations": [[sharegpt(t) for t in each.messages if t.role != "system"] for each in prompts],
+            "system": [each.messages[0].content * (each.messages[0].role == "system") for each in prompts],
+            "tools": [each.tools for each in prompts],
+            "chosen": chosen,
+            "rejected": rejected,
+        }
+
+    def openai(self, block: Block, rows: pl.DataFrame) -> _Made:
+        asked = [
+            {"messages": openai_chat(each.messages)}
+            | ({"tools": msgspec.json.decode(each.tools)} if each.tools else {})
+            for each in block.prompts_of(rows["item"])
         ]
-        responses = [self._answer(response) for response in to_places(content.responses, order)]
-        weakest = min(picks, key=lambda pick: (pick.decided_by != "model", pick.confidence, pick.agreement))
-        cells = {"responses": responses, "ranks": list(to_places(ranks, order)), "pairs": pairs}
-        yield weakest, self._asked(content) | cells
+        chosen, rejected = ([openai_chat(each.messages) for each in side] for side in _sides(block, rows))
+        return rows, {"input": asked, "preferred_output": chosen, "non_preferred_output": rejected}
 
-    def llamafactory(self, picks: list[Pick], content: Content) -> Rows:
-        messages = content.prompt.messages
-        asked = {
-            "conversations": [sharegpt(turn) for turn in messages if turn.role != "system"],
-            "system": messages[0].content if messages[0].role == "system" else "",
-            "tools": content.prompt.tools,
-        }
-        for pick in picks:
-            chosen, rejected = (sharegpt(response.messages[0]) for response in self._pair(pick, content))
-            yield pick, asked | {"chosen": chosen, "rejected": rejected}
+    def sft(self, block: Block, kept: pl.DataFrame) -> _Made:
+        rows, completions = judgment_rows(self.selection, block, kept), []
+        for number, answer, start in rows.select("judgment", "answer", "first_response").iter_rows():
+            note = note_of(self._allowed, block, number)
+            rewritten = start + self._tables.answers[answer].responses[note.rewritten or 0]
+            *earlier, last = block.responses[rewritten][1].messages
+            completions.append(self._answer(Response((*earlier, replace(last, content=note.rewrite)))))
+        return rows, self._asked(block, rows) | {"completion": completions}
 
-    def openai(self, picks: list[Pick], content: Content) -> Rows:
-        asked: Json = {"messages": openai_chat(content.prompt.messages)}
-        if content.prompt.tools:
-            asked["tools"] = msgspec.json.decode(content.prompt.tools)
-        for pick in picks:
-            chosen, rejected = (openai_chat(response.messages) for response in self._pair(pick, content))
-            yield pick, {"input": asked, "preferred_output": chosen, "non_preferred_output": rejected}
-
-    def sft(self, picks: list[Pick], content: Content) -> Rows:
-        for pick, entry, note in self._judgments(picks):
-            original = content.responses[min(note.rewritten or 0, len(content.responses) - 1)]
-            *earlier, last = original.messages
-            completion = self._answer(Response((*earlier, replace(last, content=note.rewrite))))
-            cells = {"completion": completion, "annotator": self._who[entry.judgment.sitting]}
-            yield pick, self._asked(content) | cells
-
-    def critique(self, picks: list[Pick], content: Content) -> Rows:
+    def critique(self, block: Block, kept: pl.DataFrame) -> _Made:
         """The responses stand as the annotator saw them, because that is what "A" in a rationale means."""
-        for pick, entry, note in self._judgments(picks):
-            listing = self.study.listings.get(entry.listing)
-            order = entry.judgment.shown or (listing.order if listing else self.study.listed_order(pick.item))
-            verdict = entry.judgment.verdict.placed(order)
-            cells = {
-                "responses": [self._answer(response) for response in to_places(content.responses, order)],
-                "strength": verdict.strength,
-                "ranks": list(verdict.ranks),
-                "best": verdict.best,
-                "good": verdict.good,
-                "abstain": verdict.abstain,
-                "rationale": note.rationale,
-                "spans": _spans(entry, content, order),
-                "annotator": self._who[entry.judgment.sitting],
-            }
-            yield pick, self._asked(content) | cells
+        rows, made = judgment_rows(self.selection, block, kept), []
+        for number, answer, start, listed in rows[
+            "judgment", "answer", "first_response", "listed"
+        ].iter_rows():
+            judgment, said = block.judgments[number][1], self._tables.answers[answer]
+            order = said.shown or lettered(said.responses, order_of(listed))[0]
+            responses = block.responses_at([start + said.responses[index] for index in order])
+            seen = judgment.placed(order)
+            made.append(
+                msgspec.structs.asdict(seen.verdict)
+                | {"responses": list(map(self._answer, responses)), "spans": _spans(seen, responses)}
+                | {"rationale": note_of(self._allowed, block, number).rationale}
+            )
+        return rows, self._asked(block, rows) | {name: [each[name] for each in made] for name in made[0]}
 
-    def consensus(self, picks: list[Pick], content: Content) -> Rows:
-        place = inverse(self.study.listed_order(picks[0].item))
-        for pick in sorted(picks, key=lambda pick: sorted((place[pick.first], place[pick.second]))):
-            a, b = sorted((pick.first, pick.second), key=place.__getitem__)
-            side = "a" if a == pick.first else "b"
-            winner = {WON: side, IDENTICAL: TIE}.get(pick.outcome, pick.outcome)
-            strength = pick.strength * {"a": -1, "b": 1}.get(winner, 0) + 0.0
-            shown = self._readable(content, content.responses[a], content.responses[b])
-            yield pick, shown | {"a": place[a], "b": place[b], "winner": winner, "strength": strength}
+    def consensus(self, block: Block, kept: pl.DataFrame) -> _Made:
+        index = self._tables.responses["index"]
+        rows = as_listed(
+            self._tables, kept.with_columns(first=of(index, "first"), second=of(index, "second"))
+        )
+        won, outcome = col("outcome") == WON, col("outcome").cast(pl.String).replace(IDENTICAL, TIE)
+        rows = rows.sort("item", "a", "b").with_columns(
+            winner=pl.when(won).then(col("listed").replace_strict({1: "a", -1: "b"})).otherwise(outcome),
+            strength=pl.when(won & (col("strength") > 0))
+            .then(-col("listed") * col("strength"))
+            .otherwise(0.0),
+            **{f"model_{side}": of(self._allowed.models, f"response_{side}") for side in "ab"},
+        )
+        return rows, self._readable(block, rows)
 
-    def votes(self, picks: list[Pick], content: Content) -> Rows:
-        """A row for each pair that a judgment implies, or one row if it implies none."""
-        item = picks[0].item
-        order = self.study.listed_order(item)
-        responses = to_places(content.responses, order)
-        for number, (pick, entry, note) in enumerate(self._judgments(picks), 1):
-            cells = {"judgment": f"{item[:16]}-{number}"} | self._judgment_cells(entry, note, content, order)
-            implied = entry.judgment.verdict.placed(order).pairs(len(order))
-            for a, b, strength in implied:
-                shown = self._readable(content, responses[a], responses[b])
-                winner = _SIDES[(strength > 0) - (strength < 0)]
-                yield pick, cells | shown | {"a": a, "b": b, "winner": winner, "strength": strength}
-            if not implied:
-                few = responses if len(responses) <= 2 else ()
-                places = dict(zip("ab", [*range(len(few)), None, None], strict=False))
-                yield pick, cells | self._readable(content, *few) | places | {"winner": "", "strength": None}
+    def votes(self, block: Block, kept: pl.DataFrame) -> _Made:
+        rows = vote_rows(self.selection, judgment_rows(self.selection, block, kept))
+        cells: dict[str, list[Any]] = {}
+        made, answers, placed = [], self._tables.answers, {}
+        for number, answer, order, start in rows["judgment", "answer", "order", "first_response"].iter_rows():
+            if number not in placed:
+                asked, listed = answers[answer].responses, order_of(order)
+                judgment = by_place(block.judgments[number][1], asked, listed)
+                responses = block.responses_at([start + index for index in listed]) if judgment.spans else ()
+                note = note_of(self._allowed, block, number)
+                placed[number] = (
+                    *(judgment.checked, judgment.ratings, judgment.read_to_end, _spans(judgment, responses)),
+                    *(note.rationale, note.rewrite),
+                    None if note.rewritten is None else listed.index(asked[note.rewritten]),
+                )
+            made.append(placed[number])
+        names = "checked", "ratings", "read_to_end", "spans", "rationale", "rewrite", "rewritten"
+        cells |= zip(names, map(list, zip(*made, strict=True)), strict=True)
+        return rows.with_columns(judgment="name"), self._readable(block, rows) | cells
 
-    def _judgment_cells(self, entry: Entry, note: Note, content: Content, order: Order) -> Json:
-        judgment, sitting = entry.judgment, entry.sitting
-        verdict, place = judgment.verdict.placed(order), inverse(order)
-        rubric = self.study.rubrics.get(sitting.rubric)
-        return {
-            "annotator": self._who[judgment.sitting],
-            "vendor": self._vendor(sitting.vendor),
-            "standing": entry.standing,
-            "round": entry.round,
-            "purpose": entry.purpose,
-            "rubric": rubric.version if rubric else 0,
-            "scale": sitting.points,
-            "both_bad": verdict.both_bad,
-            "ranks": list(verdict.ranks),
-            "best": verdict.best,
-            "good": verdict.good,
-            "abstain": verdict.abstain,
-            "checked": [list(keys) for keys in to_places(judgment.checked, order)],
-            "ratings": list(to_places(judgment.ratings, order)),
-            "confidence": judgment.confidence,
-            "spans": _spans(entry, content, order),
-            "shown": [place[index] for index in judgment.shown],
-            "read_to_end": list(to_places(judgment.read_to_end, order)),
-            "seconds": judgment.active_ms / 1000,
-            "rationale": note.rationale,
-            "rewrite": note.rewrite,
-            "rewritten": order.index(note.rewritten) if note.rewritten in order else None,
-        }
-
-    def _judgments(self, picks: list[Pick]) -> list[tuple[Pick, Entry, Note]]:
-        """Ordered by what the rows show, since an order by id could tell who is who."""
-        given = [(pick, pick.entry) for pick in picks if pick.entry]
-        wanted = [entry.judgment.note for _, entry in given if entry.judgment.note]
-        notes = self.study.pack.get_many(wanted, Note) if wanted and self.allowed.extras else {}
-        found = [(p, e, self.allowed.note(notes.get(e.judgment.note, _NO_NOTE))) for p, e in given]
-        who = self._who
-        if len({who[entry.judgment.sitting] for _, entry in given}) == len(given):
-            return sorted(found, key=lambda each: who[each[1].judgment.sitting])
-        return sorted(found, key=lambda each: (who[each[1].judgment.sitting], _substance(each[1], each[2])))
-
-    def _pair(self, pick: Pick, content: Content) -> tuple[Response, Response]:
-        rivals = self.study.content(pick.rival) if pick.rival else content
-        return content.responses[pick.first], rivals.responses[pick.second]
-
-    def _asked(self, content: Content) -> Json:
-        # TRL decodes this column, and a reader that guesses types cannot do so from nulls.
-        cells: Json = {"tools": content.prompt.tools or "null"} if self._outline.tools else {}
-        messages = content.prompt.messages
-        if not self.options.strings:
-            cells["prompt"] = chat(messages)
+    def _asked(self, block: Block, rows: pl.DataFrame) -> Cells:
+        prompts = block.prompts_of(rows["item"])
+        asked: list[Any]
+        if not self._strings:
+            asked = [chat(each.messages) for each in prompts]
         elif self._outline.plain:
-            cells["prompt"] = messages[0].content
+            asked = [each.messages[0].content for each in prompts]
         else:
-            cells["prompt"] = transcript(messages) + _ASSISTANT
-        return cells
+            asked = [transcript(each.messages) + _ASSISTANT for each in prompts]
+        return {"prompt": asked, "tools": _tools(prompts)}
 
     def _answer(self, response: Response) -> Any:
-        if not self.options.strings:
+        if not self._strings:
             return chat(response.messages)
         if self._outline.plain:
             return response.messages[0].content
         return transcript(response.messages).removeprefix(_ASSISTANT)
 
-    def _readable(self, content: Content, a: Response | None = None, b: Response | None = None) -> Json:
-        return {
-            "prompt": self._text(content.prompt.messages, "user", self._outline.plain_prompts),
-            "tools": content.prompt.tools or "null",
-            "response_a": a and self._text(a.messages, "assistant", self._outline.plain_responses),
-            "response_b": b and self._text(b.messages, "assistant", self._outline.plain_responses),
+    def _readable(self, block: Block, rows: pl.DataFrame) -> Cells:
+        outline, prompts = self._outline, block.prompts_of(rows["item"])
+        cells: Cells = {
+            "prompt": self._texts(prompts, "user", outline.plain_prompts),
+            "tools": _tools(prompts),
         }
+        for name in ("response_a", "response_b"):
+            responses = block.responses_at(rows[name].drop_nulls().to_list())
+            texts = iter(self._texts(responses, "assistant", outline.plain_responses))
+            cells[name] = [None if absent else next(texts) for absent in rows[name].is_null().to_list()]
+        return cells
 
-    def _text(self, messages: Sequence[Message], role: str, all_plain: bool) -> Any:
-        plain = all_plain or (
-            not self._uniform and len(messages) == 1 and messages[0] == Message(role, messages[0].content)
-        )
-        return messages[0].content if plain else chat(messages)
+    def _texts(self, records: Sequence[Prompt | Response], role: str, all_plain: bool) -> list[Any]:
+        if all_plain:
+            return [each.messages[0].content for each in records]
+        return [
+            turns[0].content
+            if not self._uniform and len(turns) == 1 and turns[0] == Message(role, turns[0].content)
+            else chat(turns)
+            for turns in (each.messages for each in records)
+        ]
+
+
+def _sides(block: Block, rows: pl.DataFrame) -> list[list[Response]]:
+    return [block.responses_at(rows[side].to_list()) for side in ("first", "second")]
+
+
+def _tools(prompts: list[Prompt]) -> list[str]:
+    # TRL decodes this column, and a reader that guesses types cannot do so from nulls.
+    return [each.tools or "null" for each in prompts]
 
 
 @lru_cache(maxsize=4096)
-def _ranks(wins: tuple[tuple[int, int], ...], responses: int) -> tuple[int, ...]:
+def _ranks(wins: tuple[tuple[int, int], ...], responses: int) -> Order:
     """Each response's rank from pairs of winner and loser; 0 where no pair holds it."""
     winners, losers = zip(*wins, strict=True)
     ranks = rank_from_pairs([0] * len(wins), winners, losers, [-1] * len(wins)).ranks[0].tolist()
     return (*ranks, *[0] * (responses - len(ranks)))
 
 
-def _substance(entry: Entry, note: Note) -> bytes:
-    answer = replace(
-        entry.judgment, sitting="", task="", counter=0, occurrence=0, note="", time=0, supersedes=""
-    )
-    setting = entry.round, entry.standing, entry.purpose, entry.sitting.by, entry.sitting.points
-    return canonical([setting, answer, note])
-
-
-def _marked(span: Span, response: Response) -> str:
-    there = span.message < len(response.messages)
-    return response.messages[span.message].content[span.start : span.end] if there else ""
-
-
-def _spans(entry: Entry, content: Content, order: Order) -> list[Json]:
+def _spans(judgment: Judgment, responses: Sequence[Response]) -> list[Json]:
     return [
         {
-            "response": order.index(span.response),
+            "response": span.response,
             "message": span.message,
             "start": span.start,
             "end": span.end,
             "good": span.good,
             "label": span.label,
-            "text": _marked(span, content.responses[span.response]),
+            "text": "".join(turn.content[span.start : span.end] for turn in marked),
         }
-        for span in entry.judgment.spans
+        for span in judgment.spans
+        for marked in [responses[span.response].messages[span.message : span.message + 1]]
     ]

@@ -2,27 +2,32 @@
 
 import csv
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+import io
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
+import polars as pl
+from polars import col
 
-from prefdesk.errors import InputError
-from prefdesk.options.exports import Container, FormatName
-from prefdesk.progress import Progress, silent
-from prefdesk.release.formats.catalog import FORMATS, Column, Table, Type
-from prefdesk.release.formats.messages import Json, json_text
-from prefdesk.release.select.selection import Selection
-from prefdesk.wording import listed
+from prefdesk.options.exports import Container
+from prefdesk.release.blocks import BLOCK_BYTES, Block, Reader, read_blocks
+from prefdesk.release.formats.catalog import Column, Type, require_fit
+from prefdesk.release.formats.messages import json_text
+from prefdesk.release.formats.rows import Cells, RowBuilder
+from prefdesk.release.select.selection import Selection, items_of
 
 ROWS_PER_GROUP = 1000
 # A spreadsheet runs a cell that starts with one of these; an apostrophe in front keeps it text.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
-Batches = Iterator[list[Json]]
+_Task = Callable[[], object]
+_Writer = Callable[[Cells], _Task]
+"""Converts some rows, and leaves the rest of the work, which needs no Python, to a task."""
 
 
 class DataFile(msgspec.Struct, frozen=True):
@@ -40,63 +45,91 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def require_fit(format_name: FormatName, container: Container) -> None:
-    if container not in (fitting := FORMATS[format_name].containers):
-        raise InputError(
-            f"The format {format_name} does not fit into {container}. Choose from {listed(fitting)}."
-        )
-
-
 def write_splits(
-    selection: Selection, folder: Path, container: Container, progress: Progress = silent
+    selections: Sequence[Selection], folder: Path, container: Container, also: Iterable[Reader] = ()
 ) -> list[DataFile]:
-    """Write `folder/FORMAT/SPLIT.CONTAINER` for each split that has rows."""
+    """Write `folder/FORMAT/SPLIT.CONTAINER` for each split that has rows. `also` gets the same blocks."""
     # A folder is for `datasets`, which reads "007" as 7 in a column that mixes strings and lists.
-    table = Table(selection, uniform=True)
-    written = []
-    for split in selection.counts.rows:
-        name = f"{selection.options.format}/{split}.{container}"
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        written.append(write_split(selection, split, folder / name, name, container, progress, table))
-    return written
+    builders = [RowBuilder(each, uniform=True) for each in selections]
+    files = [
+        (builder, split, folder / (name := f"{each.options.format}/{split}.{container}"), name)
+        for each, builder in zip(selections, builders, strict=True)
+        for split in each.counts.rows
+    ]
+    for _, _, path, _ in files:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    return _write(files, container, also) if files else []
 
 
-def write_split(
-    selection: Selection,
-    split: str,
-    path: Path,
-    name: str,
-    container: Container,
-    progress: Progress = silent,
-    table: Table | None = None,
-) -> DataFile:
-    require_fit(selection.options.format, container)
-    table = table or Table(selection, uniform=container == "parquet")
-    rows, done = table.rows(split), 0
-
-    def batches() -> Batches:
-        nonlocal done
-        while batch := list(islice(rows, ROWS_PER_GROUP)):
-            progress(f"Writing {name}", done, selection.counts.rows[split])
-            done += len(batch)
-            yield batch
-
-    _WRITERS[container](path, table.columns, batches())
-    return DataFile(name, selection.options.format, split, done, path.stat().st_size, file_hash(path))
+def write_file(selection: Selection, path: Path, name: str, container: Container) -> DataFile:
+    (split,) = selection.counts.rows
+    return _write([(RowBuilder(selection, container == "parquet"), split, path, name)], container, ())[0]
 
 
-def _write_jsonl(path: Path, columns: list[Column], batches: Batches) -> None:
-    with path.open("wb") as file:
-        file.writelines(map(msgspec.json.Encoder().encode_lines, batches))
+def _write(
+    files: list[tuple[RowBuilder, str, Path, str]], container: Container, also: Iterable[Reader]
+) -> list[DataFile]:
+    selections, hashed = [builder.selection for builder, *_ in files], []
+    with ExitStack() as stack:
+        writers = []
+        for builder, _, path, _ in files:
+            require_fit(builder.selection.options.format, container)
+            hashed.append(_Hashed(stack.enter_context(path.open("wb"))))
+            writers.append(stack.enter_context(_WRITERS[container](hashed[-1], builder.columns)))
+        # Compressing, hashing and writing go on beside the making of the next rows.
+        thread, running = stack.enter_context(ThreadPoolExecutor(1)), list[Future[object]]()
+
+        def write(block: Block) -> None:
+            tasks = []
+            for (builder, split, _, _), writer in zip(files, writers, strict=True):
+                if len(kept := block.part_of(builder.selection.kept).filter(col("split") == split)):
+                    tasks.append(writer(builder.cells(block, kept)))
+            for each in running:
+                each.result()
+            running[:] = map(thread.submit, tasks)
+
+        read_blocks(selections[0].tables, items_of(selections), "Writing rows", [write, *also])
+        for each in running:
+            each.result()
+    return [
+        DataFile(name, each.options.format, split, each.counts.rows[split], file.size, file.hash.hexdigest())
+        for (_, split, _, name), each, file in zip(files, selections, hashed, strict=True)
+    ]
 
 
-def _write_csv(path: Path, columns: list[Column], batches: Batches) -> None:
+class _Hashed(io.RawIOBase):
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self.hash, self.size = file, hashlib.sha256(), 0
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self.hash.update(data)
+        self.size += len(data)
+        return self._file.write(data)
+
+
+def values_of(cells: Cells) -> list[list[Any]]:
+    return [column.to_list() if isinstance(column, pl.Series) else column for column in cells.values()]
+
+
+@contextmanager
+def _jsonl(file: _Hashed, columns: list[Column]) -> Iterator[_Writer]:
+    names = {f"column{place}": column.name for place, column in enumerate(columns)}
+    row, encode = msgspec.defstruct("Row", names, rename=names, gc=False), msgspec.json.Encoder().encode_lines
+    yield lambda cells: partial(file.write, encode(list(map(row, *values_of(cells)))))
+
+
+@contextmanager
+def _csv(file: _Hashed, columns: list[Column]) -> Iterator[_Writer]:
+    def lines(rows: Iterable[Iterable[object]]) -> str:
+        csv.writer(text := io.StringIO()).writerows(map(_cell, row) for row in rows)
+        return text.getvalue()
+
     # Without the byte order mark, Excel takes UTF-8 for a local code page.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow([_cell(column.name) for column in columns])
-        for batch in batches:
-            writer.writerows([map(_cell, row.values()) for row in batch])
+    file.write(lines([[column.name for column in columns]]).encode("utf-8-sig"))
+    yield lambda cells: partial(file.write, lines(zip(*values_of(cells), strict=True)).encode())
 
 
 def _cell(value: object) -> str:
@@ -105,58 +138,63 @@ def _cell(value: object) -> str:
     return "" if value is None else json_text(value)
 
 
-def _write_parquet(path: Path, columns: list[Column], batches: Batches) -> None:
+@contextmanager
+def _parquet(file: _Hashed, columns: list[Column]) -> Iterator[_Writer]:
     import pyarrow as pa
-    import pyarrow.json
     import pyarrow.parquet as pq
 
-    schema = pa.schema([(column.name, arrow_type(column.type)) for column in columns])
-    as_read = pa.schema([(column.name, arrow_type(column.type, json_as="string")) for column in columns])
-    holding_json = [column for column in columns if column.type in ("json", ["json"], [["json"]])]
-    parsing = pyarrow.json.ParseOptions(explicit_schema=as_read)
+    schema = pa.schema([(column.name, _arrow_type(column.type)) for column in columns])
+    waiting = pa.Table.from_batches([], schema)
     # Statistics and dictionaries of long texts only cost time.
     plainly = {"compression": "zstd", "write_statistics": False, "use_dictionary": False}
-    # Arrow's own allocator keeps what it frees.
-    pool = pa.system_memory_pool()
 
-    def as_lines(batch: list[Json]) -> bytes:
-        for name, kind, _ in holding_json:
-            for row in batch:
-                row[name] = _as_text(row[name], kind)
-        return msgspec.json.Encoder().encode_lines(batch)
+    def write(rows: Callable[[], pl.DataFrame]) -> None:
+        nonlocal waiting
+        waiting = pa.concat_tables([waiting, rows().to_arrow().cast(schema)])
+        while len(waiting) >= ROWS_PER_GROUP or waiting.nbytes > 4 * BLOCK_BYTES:
+            writer.write_table(waiting.slice(0, ROWS_PER_GROUP).combine_chunks())
+            waiting = waiting.slice(min(ROWS_PER_GROUP, len(waiting)))
 
-    def write(lines: bytes) -> None:
-        # Arrow reads JSON sooner than it converts Python's objects, for which it would load pandas.
-        reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(lines) + 1)
-        table = pyarrow.json.read_json(pa.BufferReader(lines), reading, parsing, pool)
-        writer.write_table(table.cast(schema) if holding_json else table)
-
-    with (
-        path.open("wb") as file,
-        pq.ParquetWriter(file, schema, write_page_index=True, memory_pool=pool, **plainly) as writer,
-    ):
-        _write_alongside(write, map(as_lines, batches))
+    with pq.ParquetWriter(file, schema, write_page_index=True, **plainly) as writer:
+        yield lambda cells: partial(write, frame_of(cells, columns).collect)
+        if len(waiting):
+            writer.write_table(waiting.combine_chunks())
 
 
-def _write_alongside(write: Callable[[bytes], object], blocks: Iterable[bytes]) -> None:
-    """Write each block on a second thread, while the next one is made."""
-    with ThreadPoolExecutor(1) as thread:
-        writing: Future[object] = thread.submit(bool)
-        for block in blocks:
-            writing.result()
-            writing = thread.submit(write, block)
-        writing.result()
+def frame_of(cells: Cells, columns: list[Column]) -> pl.LazyFrame:
+    """Rows with each column's own type, in which `json` is text."""
+    given, typed = [], []
+    for place, (column, values) in enumerate(zip(columns, cells.values(), strict=True)):
+        kind, value = _polars_type(column.type), pl.nth(place)
+        if isinstance(values, list):
+            if column.type in ("json", ["json"], [["json"]]):
+                values = [_as_text(each, column.type) for each in values]
+            if kind.is_nested():
+                # Polars reads JSON many times sooner than it converts nested Python objects.
+                values = pl.Series(list(map(msgspec.json.encode, values)), dtype=pl.Binary)
+                value = value.cast(pl.String).str.json_decode(kind)
+        given.append(pl.Series(column.name, values, None if kind.is_nested() else kind))
+        typed.append(value.cast(kind))
+    return pl.LazyFrame(given).select(typed)
 
 
-def arrow_type(kind: Type, json_as: str = "json") -> Any:
+def _polars_type(kind: Type) -> pl.DataType:
+    if isinstance(kind, list):
+        return pl.List(_polars_type(kind[0]))
+    if isinstance(kind, dict):
+        return pl.Struct({name: _polars_type(field) for name, field in kind.items()})
+    return {"int": pl.Int64(), "float": pl.Float64(), "bool": pl.Boolean()}.get(kind, pl.String())
+
+
+def _arrow_type(kind: Type) -> Any:
     import pyarrow as pa
 
     if isinstance(kind, list):
-        return pa.list_(arrow_type(kind[0], json_as))
+        return pa.list_(_arrow_type(kind[0]))
     if isinstance(kind, dict):
-        return pa.struct([(name, arrow_type(field)) for name, field in kind.items()])
+        return pa.struct([(name, _arrow_type(field)) for name, field in kind.items()])
     types = {"string": pa.string, "int": pa.int64, "float": pa.float64, "bool": pa.bool_, "json": pa.json_}
-    return types[json_as if kind == "json" else kind]()
+    return types[kind]()
 
 
 def _as_text(value: Any, kind: Type) -> Any:
@@ -165,8 +203,4 @@ def _as_text(value: Any, kind: Type) -> Any:
     return json_text(value) if kind == "json" else [_as_text(part, kind[0]) for part in value]
 
 
-_WRITERS: dict[Container, Callable[[Path, list[Column], Batches], None]] = {
-    "jsonl": _write_jsonl,
-    "csv": _write_csv,
-    "parquet": _write_parquet,
-}
+_WRITERS = {"jsonl": _jsonl, "csv": _csv, "parquet": _parquet}

@@ -3,50 +3,34 @@
 import hashlib
 import hmac
 import re
-from functools import cached_property
+from collections.abc import Iterable
+from functools import cache, cached_property
 
+import polars as pl
 from msgspec.structs import replace
 
 from prefdesk.options.exports import ExportOptions
-from prefdesk.records.base import Id, Key
+from prefdesk.records.base import Key
 from prefdesk.records.rubric import Rubric
-from prefdesk.records.types import Generator, Listing, Note, Sitting, folded
+from prefdesk.records.types import Generator, Listing, Note, Sitting, folded, model_name
 from prefdesk.release.history import releases
-from prefdesk.study.study import Study
+from prefdesk.study.tables.core import Tables
+from prefdesk.study.tables.items import Slices
+from prefdesk.study.tables.slices import STANDARD_SLICES, slice_values
+from prefdesk.study.tables.source import lookup
+from prefdesk.study.tables.status import TERMS
 
-STANDARD_SLICES = ("source", "language", "domain", "risk")
-
-ERASED = "erased"
-GOLD = "gold"
-EXCLUDED = "excluded by the lead"
-RESTRICTED = "restricted by licence or consent"
-TAKEN_BACK = "taken back by a corrected delivery"
-
-_NO = r"^(no|n|false|0(\.0)?)$"
-_WITHHELD = (
-    r"\b(restricted|proprietary|confidential|private|internal|all rights reserved"
-    r"|(no|non|not|do not)( for| to be)? ?(redistribut|distribut|releas|publi|shar))"
-)
-_REFUSED = (
-    r"^(no|not|none|never|without)\b(?! (required|needed|applicable))"
-    r"|\b(denied|declined|refused|revoked|withdrawn|withheld|opt(ed)? out)"
-)
-# The slices that state an item's terms, each with the values that forbid a release.
-_FORBIDDING = {
-    "licence": re.compile(f"{_NO}|{_WITHHELD}"),
-    "consent": re.compile(f"{_NO}|{_WITHHELD}|{_REFUSED}"),
-}
-TERMS = tuple(_FORBIDDING)
 _PSEUDONYM = re.compile(r"[a-z]+-[0-9a-f]{10}")
 
 
 class AllowList:
     """A study as outsiders may see it. What no method here returns stays in the lab."""
 
-    def __init__(self, study: Study, options: ExportOptions) -> None:
-        self._study = study
+    def __init__(self, tables: Tables, options: ExportOptions) -> None:
+        self._tables, self._study = tables, tables.study
         self._columns = options.columns
-        self._names = {*STANDARD_SLICES, *options.columns}
+        self._names = (*STANDARD_SLICES, *options.columns)
+        self._slices = cache(self._public_slices)
         implied = {"sft": ["rewrites"], "critique": ["rationales"]}.get(options.format, [])
         self.extras = frozenset([*options.include, *implied])
 
@@ -89,24 +73,58 @@ class AllowList:
             return self.text(self._study.generators[sitting.generator].model)
         return self.annotator(sitting.annotator)
 
-    def slices(self, item: Id) -> dict[str, str]:
-        """An item's standard slices, and the extra columns that were asked for."""
-        found = self._study.slices(item)
-        return {name: self._value(name, value) for name, value in found.items() if name in self._names}
+    @cached_property
+    def slices(self) -> pl.DataFrame:
+        """A row per item, with a column for each standard slice and each extra one that was asked for."""
+        return pl.DataFrame({name: self.slice(name) for name in self._names})
 
-    def source_id(self, item: Id) -> str:
-        if "source-ids" not in self.extras:
-            return ""
-        return min((listing.source_id for listing in self._study.listings_of.get(item, ())), default="")
+    def slice(self, name: str) -> pl.Series:
+        values = slice_values(self._tables, name)
+        known = values.drop_nulls().unique()
+        return values.replace(known, pl.Series([self._value(name, each) for each in known], dtype=pl.String))
+
+    def source_ids(self, items: Iterable[int]) -> dict[int, str]:
+        """By the number of the item; none unless they were asked for."""
+        return self._tables.source_ids(items) if "source-ids" in self.extras else {}
+
+    @cached_property
+    def sittings(self) -> pl.DataFrame:
+        """For each of `tables.sittings`: `annotator`, `vendor`, the `rubric`'s version and the `scale`."""
+        versions, vendor = (
+            {id_: each.version for id_, each in self._study.rubrics.items()},
+            cache(self.vendor),
+        )
+        rows = [
+            (self.who(each), vendor(each.vendor), versions.get(each.rubric, 0), each.points)
+            for each in self._study.sittings.values()
+        ]
+        schema = {"annotator": pl.String, "vendor": pl.String, "rubric": pl.Int64, "scale": pl.Int64}
+        return pl.DataFrame(rows, schema, orient="row")
+
+    @cached_property
+    def lineup_models(self) -> pl.DataFrame:
+        """The name of the `model` for each `lineup` and `index` that has one."""
+        return self._tables.lineup_models.select("lineup", "index", model=self._model_name)
+
+    @cached_property
+    def models(self) -> pl.Series:
+        """For each response, the model that wrote it; of several the first by name, and empty if unknown."""
+        tables = self._tables
+        first = tables.authors.select("response", model=self._model_name).group_by("response").min()
+        return first["model"].gather(lookup(tables.responses["response"], first["response"])).fill_null("")
 
     def listing(self, listing: Listing) -> Listing:
-        names = self._names.union(TERMS)
         return replace(
             listing,
             source_id=listing.source_id if "source-ids" in self.extras else "",
-            slices=tuple((name, self._value(name, value)) for name, value in listing.slices if name in names),
+            slices=self._slices(listing.slices),
             details=(),
             conversation=self.pseudonym("conversation", listing.conversation),
+        )
+
+    def _public_slices(self, slices: Slices) -> Slices:
+        return tuple(
+            (name, self._value(name, value)) for name, value in slices if name in self._names + TERMS
         )
 
     def note(self, note: Note) -> Note:
@@ -123,31 +141,14 @@ class AllowList:
             return replace(rubric, name=name)
         return Rubric(name, "", rubric.form, priorities=rubric.priorities, version=rubric.version)
 
-    def barred(self, item: Id) -> str:
-        """Why nothing of an item may leave, whatever the options; empty if it may."""
-        return self.bars.get(item, "")
-
     @cached_property
-    def bars(self) -> dict[Id, str]:
-        study = self._study
-        listings = study.listings_of.items()
-        terms = {
-            pair for _, some in listings for listing in some for pair in listing.slices if pair[0] in TERMS
-        }
-        forbidding = {pair for pair in terms if _forbids(*pair)}
-        found = {
-            item: RESTRICTED
-            for item, some in (listings if forbidding else ())
-            if any(not forbidding.isdisjoint(listing.slices) for listing in some)
-        }
-        found |= dict.fromkeys(study.rulings.excluded("item"), EXCLUDED)
-        found |= dict.fromkeys(study.rulings.gold, GOLD)
-        found |= dict.fromkeys(study.taken_back_items, TAKEN_BACK)
-        # An item and the pairs that were cut from it give each other's texts and answers away.
-        cuts = [listing for listing in study.listings.values() if listing.parent]
-        parts = {cut.item: found[cut.parent] for cut in cuts if cut.parent in found}
-        wholes = {cut.parent: found[cut.item] for cut in cuts if cut.item in found}
-        return wholes | parts | found | dict.fromkeys(study.erased_items, ERASED)
+    def _model_name(self) -> pl.Expr:
+        names = {id_: model_name(self.generator(each)) for id_, each in self._study.generators.items()}
+        return (
+            pl.col("generator").replace_strict(names, return_dtype=pl.String)
+            if names
+            else pl.col("generator")
+        )
 
     def _value(self, name: str, value: str) -> str:
         return value if name in self._columns else self.text(value)
@@ -162,7 +163,3 @@ class AllowList:
         # A pseudonym may be a vendor's whole name already, and a short name may occur inside one.
         pattern = f"vendor-[0-9a-f]{{10}}|(?<![a-z])(?:{choices})(?![a-z])"
         return re.compile(pattern, re.IGNORECASE) if choices else None
-
-
-def _forbids(term: str, value: str) -> bool:
-    return bool(_FORBIDDING[term].search(re.sub(r"[\s_-]+", " ", folded(value))))

@@ -1,26 +1,26 @@
 """The data card: what a release holds and how it was made, in six parts, with users' text kept as text."""
 
 import re
-from collections import Counter
-from functools import cache
 from pathlib import Path
 
 import jinja2
 from msgspec import Struct
+from polars import col
 
 from prefdesk.errors import InputError
 from prefdesk.options.exports import Container
-from prefdesk.records.types import Generator
+from prefdesk.records.types import Generator, model_name
 from prefdesk.release.formats import catalog
-from prefdesk.release.privacy.allow_list import STANDARD_SLICES, TERMS
 from prefdesk.release.publish.card_header import card_header, split_name
 from prefdesk.release.publish.gates import Gate, coefficient, percent
 from prefdesk.release.publish.manifest import MANIFEST, PUBLIC_PACK
 from prefdesk.release.publish.panel import panel_of
 from prefdesk.release.publish.scope import Scope
-from prefdesk.reporting.authors import lineups_of, model_name
 from prefdesk.reporting.render import charts
 from prefdesk.reporting.sections.outcomes import consensus_section
+from prefdesk.study.tables.slices import STANDARD_SLICES
+from prefdesk.study.tables.source import count_values
+from prefdesk.study.tables.status import TERMS
 from prefdesk.version import VERSION
 from prefdesk.wording import counted, excerpt
 
@@ -75,11 +75,11 @@ def card_of(scope: Scope, gates: list[Gate], statement: Statement, container: Co
         rubrics=[
             scope.allowed.rubric(each) for id_, each in scope.study.rubrics.items() if id_ in panel.rubrics
         ],
-        prompts=len({scope.study.items[item].prompt for item in scope.row_items}),
+        prompts=scope.tables.items["prompt"].gather(scope.row_items).n_unique(),
         slices=slices,
         unstated=[name for name in _SLICES if name not in slices],
         authors=_authors(scope),
-        outcomes=consensus_section(scope.evidence),
+        outcomes=consensus_section(scope.sample),
         pack=PUBLIC_PACK if statement.repository else "",
     )
     return Card(markdown, drawn)
@@ -128,12 +128,10 @@ def _charts(scope: Scope) -> dict[str, str]:
 
 def _slices(scope: Scope) -> dict[str, list[tuple[str, int]]]:
     """For each slice that some row states, the rows that have each value, the commonest first."""
-    found: dict[str, Counter[str]] = {name: Counter() for name in _SLICES}
-    public = cache(scope.allowed.text)
-    for item, rows in scope.row_items.items():
-        slices = scope.study.slices(item)
-        for name, values in found.items():
-            values[public(slices.get(name, ""))] += rows
+    found = {
+        name: count_values(scope.allowed.slice(name).gather(scope.row_items).fill_null(""))
+        for name in _SLICES
+    }
     return {
         name: sorted(values.items(), key=lambda each: (-each[1], each[0]))
         for name, values in found.items()
@@ -143,11 +141,15 @@ def _slices(scope: Scope) -> dict[str, list[tuple[str, int]]]:
 
 def _authors(scope: Scope) -> list[tuple[Generator | None, int]]:
     """How many of the rows' items' responses each generator wrote. A text that two wrote counts for both."""
-    written: Counter[Generator | None] = Counter()
-    for item in scope.row_items:
-        lineups = lineups_of(scope.study, item)
-        for index in range(len(scope.study.items[item].responses)):
-            written.update({scope.generators[ids[index]] for ids in lineups if ids[index]} or [None])
+    responses = scope.tables.responses.filter(col("item").is_in(scope.row_items.implode())).select("response")
+    # Two generators can look alike from outside.
+    first = {each: id_ for id_, each in scope.generators.items()}
+    same = {id_: first[each] for id_, each in scope.generators.items()}
+    authors = responses.join(scope.tables.authors, on="response", how="left")
+    distinct = authors.select("response", col("generator").replace(same).fill_null("")).unique()
+    written = {
+        scope.generators.get(id_): number for id_, number in count_values(distinct["generator"]).items()
+    }
     return sorted(written.items(), key=lambda each: (-each[1], repr(each[0])))
 
 

@@ -1,5 +1,6 @@
 """Checking a release folder against its manifest, and its rows against a pack."""
 
+import csv
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,9 +14,9 @@ from prefdesk.files import StrPath
 from prefdesk.options.exports import UNSPLIT, Container, ExportOptions
 from prefdesk.pack.verify import require_whole
 from prefdesk.progress import Progress, silent
-from prefdesk.records.codec import short
+from prefdesk.records.codec import MAX_RECORD_BYTES, short
 from prefdesk.records.types import ReleasePart
-from prefdesk.release.formats.writers import file_hash, write_splits
+from prefdesk.release.formats.writers import ROWS_PER_GROUP, file_hash, write_splits
 from prefdesk.release.history import released_splits, releases
 from prefdesk.release.publish.manifest import MANIFEST, PUBLIC_PACK, Manifest, read_manifest
 from prefdesk.release.select.selection import Selector
@@ -101,26 +102,35 @@ def _row_problems(
     unmade = {name: file for name, file in manifest.files.items() if file.format}
     container = cast(Container, Path(min(unmade, default="rows.parquet")).suffix[1:])
     with TemporaryDirectory(prefix="prefdesk-") as scratch:
-        for each in options.values():
-            for made in write_splits(selector.select(each), Path(scratch), container, progress):
-                listed = unmade.pop(made.path, None)
-                if listed is None:
-                    yield f"{study.pack.path.name} also gives {made.path}, which the release lacks"
-                elif listed.rows != made.rows or not (
-                    listed.sha256 == made.sha256 or _same_table(folder / made.path, Path(scratch, made.path))
-                ):
-                    yield f"{made.path} differs from the rows that {study.pack.path.name} gives"
+        for made in write_splits([*map(selector.select, options.values())], Path(scratch), container):
+            listed = unmade.pop(made.path, None)
+            if listed is None:
+                yield f"{study.pack.path.name} also gives {made.path}, which the release lacks"
+            elif listed.rows != made.rows or not (
+                listed.sha256 == made.sha256 or _same_rows(folder / made.path, Path(scratch, made.path))
+            ):
+                yield f"{made.path} differs from the rows that {study.pack.path.name} gives"
     yield from (f"{study.pack.path.name} gives no rows for {name}" for name in unmade)
 
 
-def _same_table(released: Path, made: Path) -> bool:
-    """Parquet names the library that wrote it, so another version gives other bytes for the same rows."""
+def _same_rows(released: Path, made: Path) -> bool:
+    """A later prefdesk may add columns, and Parquet names the version of the library that wrote it."""
     import pyarrow
-    import pyarrow.parquet
 
     try:
-        return made.suffix == ".parquet" and bool(
-            pyarrow.parquet.read_table(released).equals(pyarrow.parquet.read_table(made))
-        )
-    except pyarrow.ArrowException:
+        return all(old.items() <= new.items() for old, new in zip(_rows(released), _rows(made), strict=True))
+    except (pyarrow.ArrowException, csv.Error, ValueError, OSError):
         return False
+
+
+def _rows(path: Path) -> Iterator[dict[str, object]]:
+    import pyarrow.parquet
+
+    if path.suffix == ".parquet":
+        with pyarrow.parquet.ParquetFile(path) as file:
+            yield from (row for batch in file.iter_batches(ROWS_PER_GROUP) for row in batch.to_pylist())
+        return
+    csv.field_size_limit(2 * MAX_RECORD_BYTES)
+    with path.open(encoding="utf-8-sig", newline="") as lines:
+        decode = msgspec.json.Decoder(dict[str, object]).decode
+        yield from csv.DictReader(lines) if path.suffix == ".csv" else map(decode, lines)

@@ -7,12 +7,14 @@ from tempfile import TemporaryDirectory
 from msgspec import Struct
 from msgspec.structs import replace
 
-from prefdesk.errors import InputError
+from prefdesk.errors import InputError, Remedy
 from prefdesk.files import StrPath
 from prefdesk.options.exports import ExportOptions, FormatName
+from prefdesk.pack.file import create_pack
 from prefdesk.progress import Progress, silent
 from prefdesk.release.destination import hashes_in, staged
-from prefdesk.release.formats.writers import require_fit, write_splits
+from prefdesk.release.formats.catalog import require_fit
+from prefdesk.release.formats.writers import write_splits
 from prefdesk.release.history import record_release
 from prefdesk.release.privacy.scan import Finding, accept, scan
 from prefdesk.release.publish.card import Card, Statement, card_of
@@ -20,10 +22,10 @@ from prefdesk.release.publish.folder import cautions, finish_folder
 from prefdesk.release.publish.gates import Gate, gates_of
 from prefdesk.release.publish.hub import Destination, Upload, require_token, upload
 from prefdesk.release.publish.manifest import PUBLIC_PACK
-from prefdesk.release.publish.public_pack import write_public_pack
+from prefdesk.release.publish.public_pack import PublicPack
 from prefdesk.release.publish.scope import Scope
 from prefdesk.release.select.counts import Counts
-from prefdesk.release.select.selection import Selection, Selector
+from prefdesk.release.select.selection import Selection, Selector, release_records
 from prefdesk.study.study import Study
 from prefdesk.wording import counted
 
@@ -40,9 +42,10 @@ class FindingsError(InputError):
 
     def __init__(self, findings: list[Finding]) -> None:
         super().__init__(
-            f"Nothing was published: {counted(len(findings), 'text')} may be personal or secret. "
-            "Redact each one ('prefdesk redact PACK --text TEXT'), exclude its items, or accept what is "
-            "harmless (--accept-findings)."
+            f"Nothing was published: {counted(len(findings), 'text')} may be PII or a key. "
+            "Redact each one, or exclude its items.",
+            Remedy("To redact one", command="redact", value="PACK --text TEXT"),
+            Remedy("To accept them as harmless", "--accept-findings"),
         )
         self.findings = findings
 
@@ -56,6 +59,11 @@ class Draft(Struct, frozen=True, eq=False):
     findings: list[Finding]
     card: Card
     notes: list[str]
+
+    @property
+    def counts(self) -> dict[str, Counts]:
+        """By format."""
+        return {each.options.format: each.counts for each in self.scope.selections}
 
 
 class Publication(Struct, frozen=True):
@@ -94,7 +102,7 @@ def draft_release(
     statement = Statement(to.repository, licence.strip().lower(), intended_use, excluded_use)
     options = options or ExportOptions()
     scope = _scope(study, options, also, progress)
-    findings = scan(scope, progress)
+    findings = scan(scope)
     if accept_findings and not all(finding.accepted for finding in findings):
         accept(study, findings)
         # Accepting is a decision, so the pack now has another digest.
@@ -108,10 +116,7 @@ def draft_release(
         notes.append(
             "Rows dropped for a checkbox are still in consensus and votes. Exclude an item to hold it back."
         )
-    card = card_of(scope, gates, statement, "parquet")
-    # Writing needs the room.
-    del scope.evidence
-    return Draft(to, scope, gates, findings, card, notes)
+    return Draft(to, scope, gates, findings, card_of(scope, gates, statement, "parquet"), notes)
 
 
 def write_draft(
@@ -131,7 +136,9 @@ def publish(draft: Draft, progress: Progress = silent) -> Publication:
 
     def record(commit: str, tag: str) -> None:
         place = {"repository": draft.to.repository, "commit": commit, "tag": tag}
-        if release := record_release(draft.scope.selections, hashes, **place):
+        if release := record_release(
+            draft.scope.study, *release_records(draft.scope.selections, hashes, **place)
+        ):
             numbers.append(release.number)
 
     with TemporaryDirectory(prefix="prefdesk-") as folder:
@@ -147,7 +154,7 @@ def _scope(study: Study, options: ExportOptions, also: Sequence[FormatName], pro
         require_fit(name, "parquet")
         own = replace(options, format=name, **(_QUALITY_FILTERS if name in _EVIDENCE else {}))
         selection = selector.select(replace(own, **own.unheeded()) if selections else own)
-        if selection.picks or name in asked:
+        if len(selection.kept) or name in asked:
             selection.require_releasable()
             selections.append(selection)
     return Scope(selections)
@@ -162,15 +169,17 @@ def _require_ready(draft: Draft) -> None:
 
 def _assemble(draft: Draft, folder: Path, progress: Progress) -> dict[str, str]:
     scope = draft.scope
-    files = [file for each in scope.selections for file in write_splits(each, folder, "parquet", progress)]
-    write_public_pack(scope, folder / PUBLIC_PACK, {file.path: file.sha256 for file in files}, progress)
+    scope.tables.progress = progress
+    with create_pack(folder / PUBLIC_PACK) as pack:
+        public = PublicPack(scope, pack)
+        files = write_splits(scope.selections, folder, "parquet", [public.add])
+        public.finish({file.path: file.sha256 for file in files})
     finish_folder(folder, scope, files, draft.gates, draft.card)
     return hashes_in(folder)
 
 
 def _publication(draft: Draft, hashes: dict[str, str]) -> Publication:
-    counts: dict[str, Counts] = {each.options.format: each.counts for each in draft.scope.selections}
     digest = draft.scope.main.digest
     return Publication(
-        draft.to.repository, digest, counts, [*hashes], draft.gates, draft.findings, draft.notes
+        draft.to.repository, digest, draft.counts, [*hashes], draft.gates, draft.findings, draft.notes
     )

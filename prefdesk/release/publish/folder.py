@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import cast
+
+import msgspec
 
 from prefdesk.options.exports import Container
-from prefdesk.progress import Progress, silent
-from prefdesk.release.formats.writers import DataFile, file_hash
-from prefdesk.release.privacy.scan import Finding, scan
+from prefdesk.release.formats.catalog import llamafactory_entries
+from prefdesk.release.formats.writers import DataFile, file_hash, write_splits
+from prefdesk.release.privacy.scan import Finding, Scanner
 from prefdesk.release.publish.card import Card, Statement, card_of
 from prefdesk.release.publish.gates import Gate, gates_of
 from prefdesk.release.publish.manifest import CARD, Listed, Manifest, write_manifest
@@ -18,15 +19,20 @@ from prefdesk.version import VERSION
 from prefdesk.wording import counted, listed
 
 
-def describe(
-    folder: Path, selections: Sequence[Selection], files: Sequence[DataFile], *, progress: Progress = silent
-) -> list[str]:
-    """Finish the folder of an export. Returns what the lead should be told."""
-    scope = Scope(selections)
+def write_folder(
+    selection: Selection, folder: Path, container: Container
+) -> tuple[list[DataFile], list[str]]:
+    """Fill the folder of an export. Returns its files of rows, and what the lead should be told."""
+    scanner = Scanner(scope := Scope([selection]))
+    files = write_splits([selection], folder, container, [scanner])
+    if selection.options.format == "llamafactory":
+        entries = llamafactory_entries(selection, {file.split: Path(file.path).name for file in files})
+        (folder / "llamafactory/dataset_info.json").write_bytes(
+            msgspec.json.format(msgspec.json.encode(entries))
+        )
     gates = gates_of(scope)
-    container = cast(Container, Path(files[0].path).suffix[1:])
     finish_folder(folder, scope, files, gates, card_of(scope, gates, Statement(), container))
-    return cautions(gates, scan(scope, progress))
+    return files, cautions(gates, scanner.findings())
 
 
 def finish_folder(

@@ -1,34 +1,32 @@
 """The seven gates before training. A gate passes only on evidence, and is unknown without it."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-import numpy as np
+import polars as pl
 from msgspec import Struct
+from polars import col
 
+from prefdesk.aggregation.consensus import Consensus
 from prefdesk.options.exports import ExportOptions
 from prefdesk.progress import Progress, silent
-from prefdesk.records.base import Id
 from prefdesk.records.codec import short
 from prefdesk.records.types import folded
-from prefdesk.release.privacy.allow_list import STANDARD_SLICES
 from prefdesk.release.publish.scope import Scope
 from prefdesk.release.select.selection import Selector
 from prefdesk.release.select.splits import clusters
 from prefdesk.reporting.render.numbers import Show, decimal, in_full
 from prefdesk.reporting.sections.judges import policy_section
 from prefdesk.reporting.sections.slices import groups_of, slice_rows
-from prefdesk.reporting.table import VoteTable
 from prefdesk.stats import Estimate
-from prefdesk.stats.thresholds import Status
+from prefdesk.stats.thresholds import Status, meets, stays_even
 from prefdesk.study.settings import Settings, settings_of
 from prefdesk.study.study import Study
-from prefdesk.study.tables.slices import slice_names
+from prefdesk.study.tables.slices import STANDARD_SLICES, slice_names, slice_values
+from prefdesk.study.tables.source import count_values
 from prefdesk.wording import counted, listed
 
-# On fewer observations a miss may well be chance, unless the whole interval misses.
-ENOUGH = 30
 MOST_LINES = 8
 _OVERALL = "Overall"
 _WORST_FIRST: tuple[Status, ...] = ("fail", "unknown", "pass")
@@ -48,12 +46,12 @@ class _Line(NamedTuple):
 
 
 def check_gates(
-    study: Study, method: str = "model", progress: Progress = silent, table: VoteTable | None = None
+    study: Study, method: str = "model", progress: Progress = silent, consensus: Consensus | None = None
 ) -> list[Gate]:
-    """The gates for what a default release of this study would hold. A report can lend its `table`."""
-    selector = Selector(study, progress, table)
+    """The gates for what a default release of this study would hold. A report can lend its `consensus`."""
+    selector = Selector(study, progress, consensus)
     selection = selector.select(ExportOptions(method=method))
-    if not selection.picks and any(len(item.responses) == 1 for item in study.items.values()):
+    if selection.kept.is_empty() and (selector.tables.items["size"] == 1).any():
         selection = selector.select(ExportOptions(format="kto", method=method))
     return gates_of(Scope([selection]))
 
@@ -82,16 +80,6 @@ def _figure(figure: Estimate, show: Show) -> str:
     return f"not known ({figure.reason})" if figure.value is None else in_full(figure, show)
 
 
-def _judged(figure: Estimate, *, least: float = -1, most: float = 1, exact: bool = False) -> Status:
-    """An estimate passes only if its whole interval does. An `exact` figure is a count of the data itself."""
-    if figure.value is None:
-        return "unknown"
-    low, high = -np.inf if figure.low is None else figure.low, np.inf if figure.high is None else figure.high
-    if least <= figure.value <= most:
-        return "pass" if exact or (max(low, -1) >= least and min(high, 1) <= most) else "unknown"
-    return "fail" if figure.n >= ENOUGH or high < least or low > most else "unknown"
-
-
 def _line(status: Status, figure: Estimate, text: str) -> _Line:
     if figure.value is None:
         return _Line(status, text.rpartition(";")[0] + ".")
@@ -99,16 +87,19 @@ def _line(status: Status, figure: Estimate, text: str) -> _Line:
 
 
 def _coverage(scope: Scope, limits: Settings) -> Iterator[_Line]:
-    rows = scope.row_items.total()
+    rows = len(scope.row_items)
     if not limits.target_mix or not rows:
         yield _Line(
             "unknown", "No wanted share of each slice has been set." if rows else "There are no rows."
         )
         return
     held: Counter[tuple[str, str]] = Counter()
-    for item, number in scope.row_items.items():
-        for name, value in scope.study.slices(item).items():
-            held[folded(name), folded(value)] += number
+    for name in slice_names(scope.tables):
+        if any(folded(target.partition("=")[0]) == folded(name) for target in limits.target_mix):
+            for value, number in count_values(
+                slice_values(scope.tables, name).gather(scope.row_items)
+            ).items():
+                held[folded(name), folded(value)] += number
     public = {*STANDARD_SLICES, *map(folded, scope.options.columns)}
     for place, (target, wanted) in enumerate(limits.target_mix.items(), 1):
         name, _, value = map(folded, target.partition("="))
@@ -124,16 +115,16 @@ def _coverage(scope: Scope, limits: Settings) -> Iterator[_Line]:
 
 
 def _policy(scope: Scope, limits: Settings) -> Iterator[_Line]:
-    evidence = scope.evidence.only(scope.evidence.tables.locate(scope.row_items)["item"])
-    ours = policy_section(evidence).responses
+    sample = scope.sample.only(scope.row_items)
+    ours = policy_section(sample).responses
     if ours.value is None:
         yield _Line(
             "unknown",
             "There are no rows." if limits.policy else "The model that is being trained has not been named.",
         )
         return
-    unnamed = evidence.tables.response_models.gather(
-        evidence.within(evidence.tables.responses)["response"]
+    unnamed = sample.tables.response_models.gather(
+        sample.within(sample.tables.responses)["response"]
     ).null_count()
     short_by = limits.min_on_policy - ours.value
     yield _Line(
@@ -145,12 +136,14 @@ def _policy(scope: Scope, limits: Settings) -> Iterator[_Line]:
 
 
 def _quality(scope: Scope, limits: Settings) -> Iterator[_Line]:
-    evidence, whole = scope.evidence, scope.agreement
-    ruled = len(scope.study.rulings.adjudications.keys() & scope.judged)
-    adjudicated = Estimate(ruled / len(scope.judged), n=len(scope.judged)) if scope.judged else Estimate()
+    sample, whole = scope.sample, scope.agreement
+    ruled = int(scope.adjudicated.is_in(scope.judged.implode()).sum())
+    adjudicated = (
+        Estimate(ruled / len(scope.judged), n=len(scope.judged)) if len(scope.judged) else Estimate()
+    )
     parts = [(_OVERALL, whole.alpha, whole.ties, whole.abstentions, adjudicated)]
-    for name in sorted(set(STANDARD_SLICES).intersection(slice_names(evidence.tables))):
-        rows = [row for row in slice_rows(evidence, groups_of(evidence, name)) if row.judgments]
+    for name in sorted(set(STANDARD_SLICES).intersection(slice_names(sample.tables))):
+        rows = [row for row in slice_rows(sample, groups_of(sample, name)) if row.judgments]
         parts += [
             (f"{name}={scope.allowed.text(row.value)}", row.alpha, row.ties, row.abstentions, row.adjudicated)
             for row in (rows if len(rows) > 1 else ())
@@ -168,7 +161,7 @@ def _quality(scope: Scope, limits: Settings) -> Iterator[_Line]:
 
 def _part_quality(title: str, alpha: Estimate, shares: list[Estimate], limits: Settings) -> Iterator[_Line]:
     text = f"{title}: α is {coefficient(alpha)}; at least {limits.min_alpha:g} is wanted."
-    yield _line(_judged(alpha, least=limits.min_alpha), alpha, text)
+    yield _line(meets(alpha, least=limits.min_alpha), alpha, text)
     most = {
         "ties": limits.max_ties,
         "abstentions": limits.max_abstentions,
@@ -177,15 +170,12 @@ def _part_quality(title: str, alpha: Estimate, shares: list[Estimate], limits: S
     for share, (what, limit) in zip(shares, most.items(), strict=True):
         if share.value:
             text = f"{title}: {share.value:.1%} {what} (n = {share.n:,}); the limit is {limit:.0%}."
-            yield _line(_judged(share, most=limit, exact=True), share, text)
+            yield _line(meets(share, most=limit, exact=True), share, text)
 
 
 def _order(scope: Scope, limits: Settings) -> Iterator[_Line]:
     first, lean = scope.bias.position, limits.max_side_lean
-    status = _judged(first, least=0.5 - lean, most=0.5 + lean)
-    # The band is so narrow that a fair panel of a few hundred votes often falls outside it.
-    if status == "fail" and (first.low or 0) <= 0.5 <= (first.high or 1):
-        status = "unknown"
+    status = stays_even(first, lean)
     yield _line(
         status, first, f"Votes for the side shown first: {percent(first)}; 50% ± {lean:.0%} is allowed."
     )
@@ -194,58 +184,55 @@ def _order(scope: Scope, limits: Settings) -> Iterator[_Line]:
 def _shortcuts(scope: Scope, limits: Settings) -> Iterator[_Line]:
     bias, most = scope.bias, limits.max_shortcut
     text = f"Guessing the winner from style and generator: {percent(bias.shortcut)}; the limit is {most:.0%}."
-    yield _line(_judged(bias.shortcut, most=most), bias.shortcut, text)
+    yield _line(meets(bias.shortcut, most=most), bias.shortcut, text)
     if bias.longer.value is not None:
         # Length alone is such a model too, and needs fewer pairs to show.
         text = f"The longer response wins: {percent(bias.longer)}; {1 - most:.0%} to {most:.0%} is allowed."
-        yield _line(_judged(bias.longer, least=1 - most, most=most), bias.longer, text)
+        yield _line(meets(bias.longer, least=1 - most, most=most), bias.longer, text)
 
 
 def _isolation(scope: Scope, limits: Settings) -> Iterator[_Line]:
-    split_of = {item: split for selection in scope.selections for item, split in selection.items.items()}
-    if len(set(split_of.values())) < 2:
+    splits = pl.concat([each.items["item", "split"] for each in scope.selections]).unique("item")
+    if splits["split"].n_unique() < 2:
         yield _Line("unknown", "There are no two splits to keep apart.")
         return
+
+    def straddling(clustered: pl.DataFrame) -> pl.Series:
+        return splits.join(clustered, on="item").filter(col("split").n_unique().over("cluster") > 1)["item"]
+
     by_source = scope.options.by_source
     # An item that stays behind can tie two clusters together, so the suspects are clustered again alone.
-    suspects = _straddling(scope.selector.clusters(by_source), split_of)
-    leaks = _straddling(clusters(scope.study, suspects, by_source), split_of) if suspects else []
-    if leaks:
-        yield _Line(
-            "fail", f"{_items(leaks)} share a prompt, a conversation or a near-duplicate across splits."
-        )
+    suspects = straddling(scope.selector.clusters(by_source))
+    if len(suspects) and len(leaks := straddling(clusters(scope.tables, suspects.sort(), by_source))):
+        shared = "share a prompt, a conversation or a near-duplicate across splits"
+        yield _Line("fail", f"{_items(scope, leaks)} {shared}.")
     else:
         kept_apart = "No prompt, conversation or near-duplicate stands in two splits"
-        yield _Line("pass", f"{kept_apart}, among {counted(len(split_of), 'item')}.")
-
-
-def _straddling(cluster_of: dict[Id, int], split_of: dict[Id, str]) -> list[Id]:
-    items = split_of.keys() & cluster_of.keys()
-    splits = Counter(cluster for cluster, _ in {(cluster_of[item], split_of[item]) for item in items})
-    return [item for item in items if splits[cluster_of[item]] > 1]
+        yield _Line("pass", f"{kept_apart}, among {counted(len(splits), 'item')}.")
 
 
 def _lineage(scope: Scope, limits: Settings) -> Iterator[_Line]:
-    study, items = scope.study, scope.row_items
-    stray = {
-        entry.judgment.item
-        for entry in scope.leaving(study.ledger.counted)
-        if not (entry.delivery or entry.sitting.assignment or entry.sitting.by in ("model", "check"))
-    } & items.keys()
-    if unsourced := [item for item in items if item not in study.listings_of]:
-        yield _Line("fail", f"No source row is known for {_items(unsourced)}.")
-    if stray:
-        yield _Line("fail", f"No delivery or assignment accounts for some votes on {_items(stray)}.")
-    if not items:
+    items = scope.row_items.unique()
+    stray = scope.judgments.filter(
+        col("standing") == "counted",
+        col("delivery").is_null() & col("assignment").is_null() & ~col("by").is_in(["model", "check"]),
+        col("item").is_in(items.implode()),
+    )["item"].unique()
+    if len(unsourced := items.filter(scope.tables.items["listing"].gather(items).is_null())):
+        yield _Line("fail", f"No source row is known for {_items(scope, unsourced)}.")
+    if len(stray):
+        yield _Line("fail", f"No delivery or assignment accounts for some votes on {_items(scope, stray)}.")
+    if not len(items):
         yield _Line("unknown", "There are no rows.")
-    elif not unsourced and not stray:
+    elif not len(unsourced) and not len(stray):
         yield _Line(
             "pass", f"Each of {counted(len(items), 'item')} leads back to its source row and its labels."
         )
 
 
-def _items(items: Collection[Id]) -> str:
-    return f"{counted(len(items), 'item')} ({listed(map(short, sorted(items)), 3)})"
+def _items(scope: Scope, items: pl.Series) -> str:
+    ids = scope.tables.items["id"].gather(items).sort()
+    return f"{counted(len(items), 'item')} ({listed(map(short, ids), 3)})"
 
 
 _GATES: tuple[tuple[str, str, Callable[[Scope, Settings], Iterator[_Line]]], ...] = (

@@ -3,10 +3,13 @@
 from collections import Counter
 
 from msgspec import Struct
+from polars import col
 
 from prefdesk.records.base import Id
-from prefdesk.release.publish.scope import SIMULATED, Scope
-from prefdesk.study.ledger import STANDINGS
+from prefdesk.records.types import SIMULATED
+from prefdesk.release.publish.scope import Scope
+from prefdesk.study.tables.judgments import ANONYMOUS, STANDINGS
+from prefdesk.study.tables.source import count_values
 
 
 class Panel(Struct, frozen=True):
@@ -26,27 +29,31 @@ class Panel(Struct, frozen=True):
 
 
 def panel_of(scope: Scope) -> Panel:
-    judged = set(scope.judged)
-    entries = [entry for entry in scope.leaving(scope.study.ledger.entries) if entry.judgment.item in judged]
-    counting = [entry for entry in entries if entry.standing == "counted"]
+    counting, sittings = (
+        scope.judgments.filter(col("standing") == "counted"),
+        [*scope.study.sittings.values()],
+    )
+    given = [(sittings[at], number) for at, number in sorted(counting["sitting"].value_counts().iter_rows())]
     judgments: Counter[str] = Counter()
+    scales: Counter[int] = Counter()
     names: dict[str, set[str]] = {}
-    sittings = Counter(entry.judgment.sitting for entry in counting)
-    for id_, number in sittings.items():
-        sitting = scope.study.sittings[id_]
-        kind = SIMULATED if scope.is_simulated(sitting) else sitting.by
+    for sitting, number in given:
+        kind = SIMULATED if sitting.simulated else sitting.by
         judgments[kind] += number
         names.setdefault(kind, set()).add(scope.allowed.who(sitting))
-    people = [entry for entry in counting if entry.sitting.by == "person"]
-    set_aside = Counter(STANDINGS[entry.standing] for entry in entries if entry.standing != "counted")
+        if sitting.by == "person" and sitting.points:
+            scales[sitting.points] += number
+    people, standings = counting.filter(col("by") == "person"), count_values(scope.judgments["standing"])
     return Panel(
         judgments=dict(judgments),
         names={kind: sorted(some - {""}) for kind, some in names.items()},
-        set_aside=dict(set_aside),
-        rubrics=frozenset(scope.study.sittings[id_].rubric for id_ in sittings),
-        anonymous=sum(not entry.annotator for entry in people),
-        blinded=sum(entry.round > 0 for entry in people),
-        consented=sum(entry.sitting.consent for entry in people),
-        scales=dict(Counter(entry.sitting.points for entry in people if entry.sitting.points)),
-        abstentions=dict(Counter(filter(None, (entry.judgment.verdict.abstain for entry in people)))),
+        set_aside={
+            why: standings[key] for key, why in STANDINGS.items() if key in standings.keys() - {"counted"}
+        },
+        rubrics=frozenset(sitting.rubric for sitting, _ in given),
+        anonymous=int((people["person"] == ANONYMOUS).sum()),
+        blinded=int((people["round"] > 0).sum()),
+        consented=sum(number for sitting, number in given if sitting.by == "person" and sitting.consent),
+        scales=dict(scales),
+        abstentions=count_values(people["abstain"]),
     )

@@ -1,198 +1,245 @@
 """The pseudonymised pack: a release's records, built afresh so that no private id survives."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from itertools import count
-from pathlib import Path
+from collections.abc import Callable, Mapping
+from functools import cache
+from operator import itemgetter
 
-import numpy as np
+import polars as pl
 from msgspec.structs import replace
+from polars import col
 
 from prefdesk.options.exports import ExportOptions
-from prefdesk.pack.file import SMALL_CACHE_KIB, Pack, create_pack
-from prefdesk.progress import Progress, silent
+from prefdesk.pack.file import SMALL_CACHE_KIB, Pack, as_inserted
 from prefdesk.records.base import Id, Record
-from prefdesk.records.codec import Encoded, canonical, encode, record_id
-from prefdesk.records.decisions import Adjudication, Exclusion, Replacement
-from prefdesk.records.parts import PART_SIZE, delivery_in_parts, in_parts
-from prefdesk.records.types import Annotator, DeliveryPart, Judgment, Listing, Note, Sitting
-from prefdesk.release.history import release_records
-from prefdesk.release.publish.published_consensus import fit_settings
-from prefdesk.release.publish.scope import SIMULATED, Scope
-from prefdesk.release.select.filters import deciders_of
+from prefdesk.records.codec import Encoded, canonical, encode
+from prefdesk.records.decisions import Adjudication, Exclusion, Replacement, Setting
+from prefdesk.records.parts import in_parts
+from prefdesk.records.types import (
+    SIMULATED,
+    Annotator,
+    Delivery,
+    DeliveryPart,
+    Item,
+    Listing,
+    Purpose,
+    Sitting,
+)
+from prefdesk.records.verdict import IN_ORDER, Order
+from prefdesk.release.blocks import Block
+from prefdesk.release.carried_fit import ORDERS_SETTING, fit_settings
+from prefdesk.release.formats.judgments import note_of
+from prefdesk.release.publish.scope import Scope
+from prefdesk.release.select.filters import deciders_of, of
 from prefdesk.release.select.scores import score_ranges
-from prefdesk.release.select.selection import Selection
-from prefdesk.study.ledger import Entry
+from prefdesk.release.select.selection import Selection, release_records
+from prefdesk.study.tables.core import Ruled
+from prefdesk.study.tables.judgments import ANONYMOUS
+from prefdesk.study.tables.stored import digits, order_of
 
 # The real deliveries stay behind. These three stand for them, so that each vote keeps its standing.
 _RELEASED, _EXCLUDED, _REPLACED = _DELIVERIES = ("released", "excluded", "replaced")
-_NO_ID = "0" * 64
 
 
 def public_options(selection: Selection) -> ExportOptions:
     """The options that give the same rows from the pseudonymised pack, which holds the chosen slices only."""
-    labels = tuple(sorted(deciders_of(selection.study, selection.options)))
+    labels = tuple(sorted(deciders_of(selection.tables, selection.options)))
     return replace(selection.options, where=(), resplit=False, labels=labels)
 
 
-def write_public_pack(
-    scope: Scope, path: Path, files: Mapping[str, str], progress: Progress = silent
-) -> None:
-    """`files` holds the SHA-256 of each file of rows, which the pack's own release record names."""
-    with create_pack(path) as pack:
-        # The lead's whole study is in memory too.
-        pack.limit_cache(SMALL_CACHE_KIB)
-        builder = _Builder(scope, pack)
-        for done, items in enumerate(in_parts(scope.released, 1000)):
-            progress(f"Writing {path.name}", done * 1000, len(scope.released))
-            builder.add_items(items)
-        pack.add(builder.deliveries())
-        asked = [selection.options for selection in scope.selections]
-        by_response = any(each.format == "kto" or each.pairs != "votes" or each.drop_ticked for each in asked)
-        ranges = score_ranges(scope.study, scope.consensus) if by_response else {}
-        pack.add(fit_settings(pack, builder.released, scope.consensus, ranges, responses=by_response))
-        release, parts = release_records(scope.selections, files)
-        options = canonical({each.options.format: public_options(each) for each in scope.selections})
-        pack.add([*parts, replace(release, options=options.decode(), number=1, secret="")])
+class PublicPack:
+    """Fills an empty pack: `add` each block of the released items, then `finish`."""
 
-
-class _Brought(bytearray):
-    """Pairs of a listing's id and a judgment's, as bytes, which take a quarter of the memory of texts."""
-
-    def add(self, listing: Id, judgment: Id) -> None:
-        self.extend(bytes.fromhex((listing or _NO_ID) + (judgment or _NO_ID)))
-
-    def parts(self) -> Iterator[DeliveryPart]:
-        """In the order of the ids."""
-        pairs = np.frombuffer(self, "S64")
-        pairs.sort()
-        for start in range(0, len(pairs), PART_SIZE):
-            written = pairs[start : start + PART_SIZE].tobytes().hex(" ", 32).split()
-            ids = tuple(["" if id_ == _NO_ID else id_ for id_ in written])
-            yield DeliveryPart((0,) * (len(ids) // 2), ids[::2], ids[1::2])
-
-
-class _Builder:
     def __init__(self, scope: Scope, pack: Pack) -> None:
-        self._scope, self._study, self._allowed, self._pack = scope, scope.study, scope.allowed, pack
-        self.released = set(scope.released)
+        self._scope, self._tables, self._allowed, self._pack = scope, scope.tables, scope.allowed, pack
+        # The lead's whole study is in memory too.
+        pack.limit_cache(4 * SMALL_CACHE_KIB)
         self._pending: list[Encoded] = []
+        self._parts: dict[str, list[Id]] = {_RELEASED: []}
+        self._sizes: Counter[str] = Counter()
+        self._stored: list[pl.DataFrame] = []
+        self._orders: dict[str, str] = {}
         self._generators = {"": ""} | {id_: self._keep(each) for id_, each in scope.generators.items()}
-        self._sittings: dict[tuple[Id, str], Id] = {}
-        self._brought = {name: _Brought() for name in _DELIVERIES}
+        self._sittings, self._sitting = list(scope.study.sittings.values()), cache(self._public_sitting)
         self._rubrics: dict[Id, Id] = {}
-        for id_, rubric in self._study.rubrics.items():
+        for id_, rubric in scope.study.rubrics.items():
             revises = sorted(self._rubrics[each] for each in rubric.revises if each in self._rubrics)
             self._rubrics[id_] = self._keep(replace(self._allowed.rubric(rubric), revises=tuple(revises)))
+        self._judgments = _with_turns(scope)
+        self._rulings: dict[int, list[tuple[int, Ruled]]] = {}
+        for turn, ruled in enumerate(self._tables.adjudications if "person" in scope.sources else ()):
+            self._rulings.setdefault(ruled.item, []).append((turn, ruled))
 
-    def add_items(self, items: tuple[Id, ...]) -> None:
-        study = self._study
-        entries = {item: list(self._scope.leaving(some)) for item, some in study.ledger.on_run(items).items()}
-        noted = (entry.judgment.note for some in entries.values() for entry in some if entry.judgment.note)
-        notes = study.pack.get_many(noted, Note) if self._allowed.extras else {}
-        for item in items:
-            self._add_judgments(entries[item], self._add_listings(item), notes)
-            if "person" in self._scope.sources and (ruling := study.rulings.adjudications.get(item)):
-                self._keep(Adjudication(target=item, verdict=ruling.verdict, cause=ruling.cause))
-        texts = {id_ for item in items for id_ in (study.items[item].prompt, *study.items[item].responses)}
-        self._pack.copy_ids(study.pack, sorted([*items, *texts]))
-        # Sorted, since the order of the lead's own ids could tell who is who.
+    def add(self, block: Block) -> None:
+        made: dict[tuple[int, Order], Id] = {}
+        items = {item: row for item, *row in block.items["item", "id", "first_response", "size"].iter_rows()}
+
+        def target(item: int, responses: Order) -> Id:
+            """The record of an item, or of the piece that holds some of its responses."""
+            if (item, responses) not in made:
+                whole, start, size = items[item]
+                texts = tuple([block.responses[start + index][0] for index in responses])
+                made[item, responses] = self._keep(Item(block.prompts[item][0], texts))
+                if len(responses) < size:
+                    self._keep(Listing(made[item, responses], IN_ORDER[: len(texts)], parent=whole))
+            return made[item, responses]
+
+        for item, (_, _, size) in items.items():
+            target(item, IN_ORDER[:size])
+            rulings = {
+                target(item, each.answer.responses): (at, each) for at, each in self._rulings.get(item, ())
+            }
+            for id_, (turn, (_, answer, ruling)) in rulings.items():
+                assert isinstance(ruling, Adjudication)
+                self._keep(Adjudication(target=id_, verdict=answer.verdict, cause=ruling.cause, time=turn))
+        held = block.part_of(self._tables.item_pairs).filter(
+            of(self._scope.main.withheld.pairs, "pair").is_not_null()
+        )
+        for item, first, second in held["item", "first", "second"].iter_rows():
+            self._keep(Exclusion(target=target(item, (first, second)), scope="item"))
+        listings = self._add_listings(block)
+        brought = self._add_judgments(block, target, listings)
+        self._add_parts(
+            brought | {_RELEASED: [*brought[_RELEASED], *((id_, "") for id_ in set(listings.values()))]}
+        )
+        rows = [(id_, item, digits(responses)) for (item, responses), id_ in made.items()]
+        self._stored.append(pl.DataFrame(rows, ["id", "item", "picks"], orient="row"))
+        # Sorted, since the order of the lead's own records could tell who is who.
+        for kind, texts in sorted(block.stored_texts.items()):
+            self._pack.insert(as_inserted(kind, *row[1:]) for row in sorted(texts, key=itemgetter(1)))
         self._pack.add(sorted(self._pending))
         self._pending.clear()
 
-    def deliveries(self) -> Iterator[Record | Encoded]:
-        made: dict[str, Id] = {}
-        for name, brought in self._brought.items():
-            if brought or name == _RELEASED:
-                for record in delivery_in_parts(name, brought.parts()):
-                    made[name] = record.id
-                    yield record
+    def finish(self, files: Mapping[str, str]) -> None:
+        """`files` holds the SHA-256 of each file of rows, which the pack's own release record names."""
+        scope = self._scope
+        made = {
+            name: self._keep(Delivery(name, tuple(ids), self._sizes[name]))
+            for name, ids in self._parts.items()
+        }
         if _EXCLUDED in made:
-            yield Exclusion(target=made[_EXCLUDED], scope="delivery")
+            self._keep(Exclusion(target=made[_EXCLUDED], scope="delivery"))
         if _REPLACED in made:
-            yield Replacement(target=made[_REPLACED], by=made[_RELEASED])
+            self._keep(Replacement(target=made[_REPLACED], by=made[_RELEASED]))
+        if self._orders:
+            self._keep(Setting(target=ORDERS_SETTING, value=canonical(self._orders).decode()))
+        self._pack.add(self._pending)
+        asked = [selection.options for selection in scope.selections]
+        by_response = any(each.format == "kto" or each.pairs != "votes" or each.drop_ticked for each in asked)
+        ranges = score_ranges(scope.consensus) if by_response else {}
+        stored = pl.concat(self._stored).sort("id", "item").unique("id", keep="first", maintain_order=True)
+        withheld = scope.main.withheld.pairs.is_not_null()
+        self._pack.add(
+            fit_settings(self._pack, stored, withheld, scope.consensus, ranges, responses=by_response)
+        )
+        release, parts = release_records(scope.selections, files)
+        options = canonical({each.options.format: public_options(each) for each in scope.selections})
+        self._pack.add([*parts, replace(release, options=options.decode(), number=1, secret="")])
 
     def _keep(self, record: Record) -> Id:
-        self._pending.append(encode(record))
-        return self._pending[-1].id
+        self._pending.append(encoded := encode(record))
+        return encoded.id
 
-    def _add_listings(self, item: Id) -> dict[Listing, Id]:
-        listings = self._study.listings_of.get(item, [])
-        stripped = [
-            replace(
-                self._allowed.listing(listing),
-                generators=tuple([self._generators[id_] for id_ in listing.generators]),
-                parent=listing.parent if listing.parent in self.released else "",
-                picks=listing.picks if listing.parent in self.released else (),
+    def _add_listings(self, block: Block) -> dict[int, Id]:
+        """All in their item's order: their new ids could otherwise make another order the first."""
+        orders = dict(block.items["item", "order"].iter_rows())
+        return {
+            number: self._keep(
+                replace(
+                    self._allowed.listing(listing),
+                    order=order_of(orders[item]),
+                    generators=tuple([self._generators[id_] for id_ in listing.generators]),
+                    parent="",
+                    picks=(),
+                )
             )
-            for listing in listings
-        ]
-        if rivals := [record_id(each) for each in stripped if each.order != listings[0].order]:
-            # The listing with the lowest id says what "as listed" means, so the same one must come first.
-            tries = (replace(stripped[0], details=(str(n),) * len(listings[0].order)) for n in count())
-            stripped[0] = next(each for each in tries if record_id(each) < min(rivals))
-        ids = dict(zip(listings, map(self._keep, stripped), strict=True))
-        for id_ in set(ids.values()):
-            self._brought[_RELEASED].add(id_, "")
-        return ids
+            for number, item, _, listing in block.listings
+        }
 
     def _add_judgments(
-        self, entries: list[Entry], listings: Mapping[Listing, Id], notes: Mapping[Id, Note]
-    ) -> None:
-        # Clock times stay behind, so a time of 1 marks the later of two unlinked answers by one person.
-        contested = any(entry.standing in ("duplicate", "conflict") for entry in entries)
+        self, block: Block, target: Callable[[int, Order], Id], listings: Mapping[int, Id]
+    ) -> dict[str, list[tuple[Id, Id]]]:
+        """Returns what each delivery brought: the id of a listing, if any, and of a judgment."""
+        brought: dict[str, list[tuple[Id, Id]]] = {name: [] for name in _DELIVERIES}
+        rows = {block.judgments[row[0]][0]: row for row in block.part_of(self._judgments).iter_rows()}
         ids: dict[Id, Id] = {}
-        equal: Counter[bytes] = Counter()
-        for entry in _earlier_first(entries):
-            old = entry.judgment
-            note = self._allowed.note(notes[old.note]) if old.note in notes else None
-            judgment: Judgment = replace(
+        equal: Counter[Id] = Counter()
+        for id_ in _earlier_first({id_: block.judgments[row[0]][1].supersedes for id_, row in rows.items()}):
+            number, item, answer, sitting, round_, purpose, standing, listing, turn, other_order = rows[id_]
+            old, note = block.judgments[number][1], note_of(self._allowed, block, number)
+            judgment = replace(
                 old,
-                sitting=self._sitting(entry),
+                sitting=self._sitting(sitting, round_, purpose),
+                item=target(item, self._tables.answers[answer].responses),
                 task="",
                 counter=0,
                 occurrence=0,
-                note=self._keep(note) if note and (note.rationale or note.rewrite) else "",
-                time=int(contested and entry.standing == "counted"),
+                note=self._keep(note) if note.rationale or note.rewrite else "",
+                time=turn,
                 supersedes=ids.get(old.supersedes, ""),
             )
-            content = canonical(judgment)
-            ids[entry.id] = self._keep(replace(judgment, occurrence=equal[content]))
-            equal[content] += 1
-            listing = self._study.listings.get(entry.listing)
-            delivery = entry.standing if entry.standing in _DELIVERIES else _RELEASED
-            self._brought[delivery].add(listings.get(listing, "") if listing else "", ids[entry.id])
+            first = ids[id_] = self._keep(judgment)
+            if equal[first]:
+                ids[id_] = self._keep(replace(judgment, occurrence=equal[first]))
+            equal[first] += 1
+            if other_order and (note.rationale or old.spans):
+                self._orders[ids[id_][:16]] = other_order
+            brought.get(standing, brought[_RELEASED]).append((listings.get(listing, ""), ids[id_]))
+        return brought
 
-    def _sitting(self, entry: Entry) -> Id:
-        key, old = (entry.judgment.sitting, entry.purpose), entry.sitting
-        if key not in self._sittings:
-            pseudonym = self._allowed.annotator(old.annotator)
-            if pseudonym:
-                self._keep(Annotator(pseudonym, self._allowed.who(old)))
-            sitting = Sitting(
-                by=old.by,
-                annotator=pseudonym,
-                vendor=self._allowed.vendor(old.vendor),
-                points=old.points,
-                rubric=self._rubrics.get(old.rubric, ""),
-                consent=old.consent,
-                generator=self._generators[old.generator],
-                method=SIMULATED if self._scope.is_simulated(old) else "",
-                round=entry.round,
-                purpose=entry.purpose,
-            )
-            self._sittings[key] = self._keep(sitting)
-        return self._sittings[key]
+    def _add_parts(self, brought: Mapping[str, list[tuple[Id, Id]]]) -> None:
+        for name, mentions in brought.items():
+            self._sizes[name] += len(mentions)
+            for run in in_parts(sorted(mentions)):
+                listings, judgments = zip(*run, strict=True)
+                part = self._keep(DeliveryPart((0,) * len(run), listings, judgments))
+                self._parts.setdefault(name, []).append(part)
+
+    def _public_sitting(self, number: int, round_: int, purpose: Purpose) -> Id:
+        old = self._sittings[number]
+        if pseudonym := self._allowed.annotator(old.annotator):
+            self._keep(Annotator(pseudonym, self._allowed.who(old)))
+        sitting = Sitting(
+            by=old.by,
+            annotator=pseudonym,
+            vendor=self._allowed.vendor(old.vendor),
+            points=old.points,
+            rubric=self._rubrics.get(old.rubric, ""),
+            consent=old.consent,
+            generator=self._generators[old.generator],
+            method=SIMULATED if old.simulated else "",
+            round=round_,
+            purpose=purpose,
+        )
+        return self._keep(sitting)
 
 
-def _earlier_first(entries: list[Entry]) -> list[Entry]:
+def _with_turns(scope: Scope) -> pl.DataFrame:
+    """The judgments that leave. Clock times stay behind, so a `turn` orders one person's rival answers."""
+    tables, rows = scope.tables, scope.judgments
+    on_pairs = tables.votes.with_columns(round=of(tables.judgments["round"], "judgment"))
+    again = on_pairs.filter(pl.struct("person", "round", "pair").is_duplicated())["judgment"]
+    has_rival = pl.struct("person", "round", "item", "picks").is_duplicated() | col("judgment").is_in(
+        again.implode()
+    )
+    rivals = rows.filter(col("person") != ANONYMOUS, has_rival).sort("time", "judgment")
+    rivals = rivals.with_columns(prompt=of(tables.items["prompt"], "item"))
+    turns = rivals.select("judgment", turn=pl.int_range(pl.len()).over("person", "prompt"))
+    listed = of(tables.listings["order"], "listing")
+    return rows.join(turns, on="judgment", how="left", maintain_order="left").select(
+        *("judgment", "item", "answer", "sitting", "round", "purpose", "standing", "listing"),
+        col("turn").fill_null(0),
+        other_order=pl.when(listed != of(tables.items["order"], "item")).then(listed),
+    )
+
+
+def _earlier_first(supersedes: dict[Id, Id]) -> list[Id]:
     """Each revision after the judgment that it supersedes."""
-    earlier = {entry.id: entry.judgment.supersedes for entry in entries}
 
-    def depth(entry: Entry) -> int:
-        steps, id_ = 0, entry.id
-        while id_ in earlier:
-            steps, id_ = steps + 1, earlier[id_]
+    def depth(id_: Id) -> int:
+        steps = 0
+        while id_ in supersedes:
+            steps, id_ = steps + 1, supersedes[id_]
         return steps
 
-    return sorted(entries, key=depth)
+    return sorted(supersedes, key=depth)

@@ -1,85 +1,93 @@
-"""The candidates for a release's rows: decided pairs, labelled responses, or single judgments."""
+"""The candidates for a release's rows, as one frame: pairs, single responses, judgments or items."""
 
-from collections.abc import Iterator
-from functools import cache
-from typing import cast
+from typing import Any
 
-from msgspec import Struct
+import polars as pl
+from polars import col
 
-from prefdesk.records.base import Id
-from prefdesk.reporting.consensus import Consensus
-from prefdesk.reporting.responses import SOURCES
-from prefdesk.study.ledger import Entry
-from prefdesk.study.study import Study
+from prefdesk.aggregation.consensus import Consensus
+from prefdesk.aggregation.sources import SOURCES
+from prefdesk.study.tables.core import Tables
 
 NO_ONE = "no one"
 # The outcomes that make a training row. Any other says why there is none.
 WON, GOOD, BAD, GIVEN = "won", "good", "bad", "given"
 TIE, UNDECIDED, UNJUDGED, IDENTICAL = "tie", "undecided", "not judged yet", "identical responses"
 
+COLUMNS: dict[str, tuple[Any, object]] = {
+    "item": (pl.Int64, None),
+    "outcome": (pl.Categorical, GIVEN),
+    "first": (pl.Int64, None),
+    "second": (pl.Int64, None),
+    "decided_by": (pl.Categorical, NO_ONE),
+    "votes": (pl.Int64, 0),
+    "agreement": (pl.Float64, 0.0),
+    "confidence": (pl.Float64, 0.0),
+    "strength": (pl.Float64, 0.0),
+    "pair": (pl.Int64, None),
+    "judgment": (pl.Int64, None),
+    "reason": (pl.Categorical, None),
+}
+"""Each with its type and its default.
 
-class Pick(Struct, frozen=True, gc=False):
-    """What may become a row. `first` and `second` are indexes in the item; where one won, it is `first`."""
-
-    item: Id
-    outcome: str
-    first: int = 0
-    second: int = 0
-    decided_by: str = NO_ONE
-    votes: int = 0
-    agreement: float = 0.0
-    confidence: float = 0.0
-    strength: float = 0.0
-    """How much better `first` is, as a share of the scale."""
-    entry: Entry | None = None
-    rival: Id = ""
-    """The item that `second` is in, where each response to a prompt was rated as an item of its own."""
-
-    @property
-    def second_item(self) -> Id:
-        return self.rival or self.item
+`first` and `second` are rows of `tables.responses`. Where one won it is `first`, by `strength` as a share of
+the scale. `second` is in another item where each response to a prompt was rated as an item of its own.
+`reason` says why the candidate is left out, and is null while it is in.
+"""
 
 
-def voted_pairs(study: Study, consensus: Consensus) -> Iterator[Pick]:
-    """Every pair of responses in the study, with the consensus on it."""
-    judged = {entry.judgment.item for entry in study.ledger.counted} | study.rulings.adjudications.keys()
-    # Agreement and strength take few values, which the picks then share.
-    rounded = cache(lambda share: round(share, 4))
-    for pair in consensus.each_pair():
-        if pair.item not in judged:
-            yield Pick(pair.item, UNJUDGED, pair.first, pair.second)
-            continue
-        first, second = (pair.second, pair.first) if pair.winner == "second" else (pair.first, pair.second)
-        outcome = IDENTICAL if pair.identical else pair.winner if pair.winner in (TIE, UNDECIDED) else WON
-        yield Pick(
-            pair.item,
-            outcome,
-            first,
-            second,
-            pair.decided_by,
-            pair.votes,
-            rounded(pair.agreement),
-            pair.confidence,
-            rounded(abs(pair.strength)),
+def as_candidates(frame: pl.DataFrame) -> pl.DataFrame:
+    missing = {name: pl.lit(default) for name, (_, default) in COLUMNS.items() if name not in frame.columns}
+    return frame.with_columns(**missing).select(col(name).cast(kind) for name, (kind, _) in COLUMNS.items())
+
+
+def rounded(values: pl.Series, digits: int = 4) -> pl.Series:
+    """As Python rounds, which polars does not do in the last digit."""
+    distinct = values.drop_nulls().unique()
+    return values.replace(distinct, pl.Series([round(each, digits) for each in distinct], dtype=pl.Float64))
+
+
+def judged_pairs(tables: Tables) -> pl.DataFrame:
+    """Each `pair` that a counted judgment saw, and `by` whom, also where it implies no vote on that pair."""
+    asked = tables.judgments.filter(col("standing") == "counted").select("item", "picks", "by").unique()
+    saw = (col("picks").str.contains(col(side).cast(pl.String), literal=True) for side in ("first", "second"))
+    return asked.join(tables.item_pairs, on="item").filter(*saw).select("pair", "by")
+
+
+def voted_pairs(consensus: Consensus, *, in_every_item: bool) -> pl.DataFrame:
+    """Each pair with the consensus on it: once, or else once for every item that holds it."""
+    tables, pairs = consensus.tables, consensus.outcomes
+    if in_every_item:
+        held = tables.item_pairs
+        pairs = pairs[held["pair"]].with_columns(held)
+    start = pl.lit(tables.items["first_response"]).gather(col("item"))
+    swapped = col("winner") > 0
+    judged = (
+        col("adjudicated") | (col("votes") > 0) | col("pair").is_in(judged_pairs(tables)["pair"].implode())
+    )
+    outcome = (
+        pl.when(~judged)
+        .then(pl.lit(UNJUDGED))
+        .when("identical")
+        .then(pl.lit(IDENTICAL))
+        .when(~col("decided"))
+        .then(pl.lit(UNDECIDED))
+        .when(col("winner") == 0)
+        .then(pl.lit(TIE))
+        .otherwise(pl.lit(WON))
+    )
+    return as_candidates(
+        pairs.with_columns(
+            first=start + pl.when(swapped).then("second").otherwise("first"),
+            second=start + pl.when(swapped).then("first").otherwise("second"),
+            outcome=outcome,
+            decided_by=col("decided_by").cast(pl.String),
+            agreement=rounded(pairs["agreement"]),
+            strength=rounded(pairs["strength"].abs()),
         )
+    )
 
 
-class _Given(Struct, frozen=True, gc=False):
-    """Reads as the `Pick` of one judgment, in under a third of its memory."""
-
-    item: Id
-    entry: Entry
-    outcome, votes, rival = GIVEN, 1, ""
-    first = second = 0
-    agreement = confidence = strength = 0.0
-    second_item = Pick.second_item
-
-    @property
-    def decided_by(self) -> str:
-        return SOURCES[self.entry.sitting.by]
-
-
-def judgments(study: Study) -> Iterator[Pick]:
-    """Every judgment, item by item."""
-    for entry in study.ledger.in_item_order:
-        yield cast(Pick, _Given(entry.judgment.item, entry))
+def single_judgments(tables: Tables) -> pl.DataFrame:
+    decided_by = col("by").replace_strict(SOURCES, return_dtype=pl.String)
+    return as_candidates(tables.judgments.select("item", "judgment", "pair", decided_by=decided_by))

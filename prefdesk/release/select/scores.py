@@ -1,24 +1,40 @@
 """Labels from scores: good and bad responses, and pairs by rejection sampling."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from itertools import combinations
 from math import fsum, isfinite
+from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec import Struct
+import polars as pl
+from polars import col
 
-from prefdesk.errors import InputError
+from prefdesk.aggregation.consensus import Consensus
+from prefdesk.aggregation.responses import ratings_of
+from prefdesk.aggregation.sources import SOURCES
+from prefdesk.errors import InputError, Remedy
 from prefdesk.options.exports import ExportOptions
-from prefdesk.records.base import Id
-from prefdesk.release.publish.published_consensus import published_of
-from prefdesk.release.select.candidates import BAD, GOOD, IDENTICAL, UNDECIDED, WON, Pick
-from prefdesk.reporting.consensus import Consensus
-from prefdesk.reporting.responses import SOURCES, ratings_of
+from prefdesk.records.types import Item
+from prefdesk.release.blocks import read_at
+from prefdesk.release.carried_fit import published_of
+from prefdesk.release.select.candidates import (
+    BAD,
+    COLUMNS,
+    GOOD,
+    IDENTICAL,
+    NO_ONE,
+    UNDECIDED,
+    WON,
+    as_candidates,
+    rounded,
+)
 from prefdesk.stats.winners import lead_chance
-from prefdesk.study.study import Study
+from prefdesk.study.tables.core import Tables
+from prefdesk.study.tables.judgments import ANONYMOUS, latest
+from prefdesk.study.tables.status import MAY_LEAVE
 from prefdesk.wording import listed
 
 UNSCORED = "no two responses with a rating or score"
@@ -27,176 +43,207 @@ UNRATED = "no thumbs or rating"
 MIDDLING = "rated neither good nor bad"
 _LISTED = "listed scores"
 
-Backing = tuple[str, int, float, float]
-"""Who decided, the number of votes, their agreement, and the confidence."""
+Ranges = dict[str, tuple[float, float]]
+_Row = tuple[int, str, int, int, str, int, float, float, float]
+"""The first columns of a candidate."""
+_NO_BACKING = NO_ONE, 0, 0.0, 0.0
 
 
-class Scored(Struct, frozen=True, gc=False):
+class Score(NamedTuple):
     """A response's score, and each rater's own, all from 0 to 1."""
 
-    item: Id
-    index: int
     decided_by: str
-    score: float
-    raters: tuple[float, ...]
+    value: float
+    raters: list[float]
 
 
-def score_ranges(study: Study, consensus: Consensus) -> dict[str, tuple[float, float]]:
+class _Scored(NamedTuple):
+    item: int
+    response: int
+    text: str
+    lot: bytes
+    score: Score
+
+
+def score_ranges(consensus: Consensus) -> Ranges:
     """The ends of each rating's scale, as declared or else as used, and of the sources' own scores."""
+    study = consensus.tables.study
     if published := published_of(study):
         return published.ranges
-    used: dict[str, set[float]] = {_LISTED: set(_listed_means(study).values())}
-    for outcome in consensus.responses:
-        for key, value in outcome.ratings.items():
-            used.setdefault(key, set()).add(value)
+    used = {_LISTED: set(_listed_means(consensus.tables).values())}
+    for column in consensus.responses.select(col("^rating:.*$")):
+        used[column.name.removeprefix("rating:")] = set(column.drop_nulls().unique())
     for key, declared in ratings_of(study).items():
-        if key in used:
+        if used.get(key):
             used[key] |= {declared.low, declared.high}
     return {key: (float(min(values)), float(max(values))) for key, values in used.items() if values}
 
 
-class Scale:
-    """Turns ratings into one score from 0 to 1: the named rating, the weighted ones, or else the first."""
-
-    def __init__(self, study: Study, ranges: Mapping[str, tuple[float, float]], rating: str) -> None:
-        used = sorted(ranges.keys() - {_LISTED})
-        if rating and rating not in used:
-            raise InputError(f"No response has a rating {rating!r}. The pack has {listed(used) or 'none'}.")
-        declared = {key: each.weight for key, each in ratings_of(study).items() if key in used}
-        if not rating and not declared and len(used) > 1:
-            raise InputError(f"Name the rating that scores a response (--rating): {listed(used)}.")
-        weighted = {key: weight for key, weight in declared.items() if weight}
-        self._weights = {rating: 1} if rating else weighted or dict.fromkeys([*declared, *used][:1], 1)
-        ends = [[weight * end for end in ranges[key]] for key, weight in self._weights.items()]
-        self._low = sum(map(min, ends))
-        self._span = sum(map(max, ends)) - self._low
-
-    def __call__(self, ratings: Mapping[str, float]) -> float | None:
-        if not self._weights or not self._weights.keys() <= ratings.keys():
-            return None
-        total = sum(weight * ratings[key] for key, weight in self._weights.items())
-        return round((total - self._low) / self._span, 6) if self._span else 0.5
+def _weights(tables: Tables, used: list[str], rating: str) -> Mapping[str, int]:
+    """The ratings that make a score: the named one, the weighted ones, or else the first."""
+    if rating and rating not in used:
+        raise InputError(f"No response has a rating {rating!r}. The pack has {listed(used) or 'none'}.")
+    declared = {key: each.weight for key, each in ratings_of(tables.study).items() if key in used}
+    if not rating and not declared and len(used) > 1:
+        raise InputError(
+            f"The pack has several ratings: {listed(used)}.",
+            Remedy("To name the one that scores a response", "--rating", value="KEY"),
+        )
+    weighted = {key: weight for key, weight in declared.items() if weight}
+    return {rating: 1} if rating else weighted or dict.fromkeys([*declared, *used][:1], 1)
 
 
-def rated(study: Study, consensus: Consensus, rating: str) -> dict[tuple[Id, int], Scored]:
-    """The responses that have ratings, by item and index."""
-    scale = Scale(study, score_ranges(study, consensus), rating)
-    found = {}
-    for outcome in consensus.responses:
-        if (score := scale(outcome.ratings)) is not None:
-            given = (
-                scale(entry.judgment.ratings[outcome.response])
-                for entry in study.ledger.by_item[outcome.item]
-                if entry.standing == "counted"
-                and entry.judgment.ratings
-                and not entry.judgment.verdict.abstain
-                if SOURCES[entry.sitting.by] == outcome.decided_by
-            )
-            raters = tuple(each for each in given if each is not None) or (score,)
-            key = outcome.item, outcome.response
-            found[key] = Scored(*key, outcome.decided_by, score, raters)
-    return found
+def _rated(consensus: Consensus, ranges: Ranges, rating: str) -> dict[int, Score]:
+    """By response."""
+    tables, outcomes = consensus.tables, consensus.responses
+    weights = _weights(tables, sorted(ranges.keys() - {_LISTED}), rating)
+    if not weights or not {f"rating:{key}" for key in weights} <= set(outcomes.columns):
+        return {}
+    ends = [[weight * end for end in ranges[key]] for key, weight in weights.items()]
+    low, span = sum(map(min, ends)), sum(map(max, ends)) - sum(map(min, ends))
+
+    @cache
+    def scaled(total: float) -> float:
+        return round((total - low) / span, 6) if span else 0.5
+
+    total = sum((weight * col(f"rating:{key}") for key, weight in weights.items()), pl.lit(0))
+    scored = (
+        outcomes.select("response", col("decided_by").cast(pl.String), total=total)
+        .drop_nulls("total")
+        .join(_raters_totals(tables, weights), on=["response", "decided_by"], how="left")
+    )
+    return {
+        response: Score(decided_by, scaled(total), list(map(scaled, raters or [total])))
+        for response, decided_by, total, raters in scored.iter_rows()
+    }
 
 
-def _listed_means(study: Study) -> dict[tuple[Id, int], float]:
-    given: dict[tuple[Id, int], list[float]] = {}
-    for item, listings in study.listings_of.items():
-        for listing in listings:
-            # A pair that was cut from an item repeats that item's scores.
-            for index, text in enumerate(() if listing.parent else listing.scores):
-                with suppress(ValueError):
-                    if isfinite(score := float(text)):
-                        given.setdefault((item, index), []).append(score)
-    return {key: fsum(scores) / len(scores) for key, scores in given.items()}
+def _raters_totals(tables: Tables, weights: Mapping[str, int]) -> pl.DataFrame:
+    """Each rater's weighted ratings of a response. Of one who met it in several pairs, the latest."""
+    weighted = col("value") * col("question").replace_strict(weights, return_dtype=pl.Int64)
+    given = (
+        tables.marks.filter(col("kind") == "rating", col("question").is_in(list(weights)))
+        .group_by("judgment", "response")
+        .agg(pl.len(), raters=weighted.sum())
+        .filter(col("len") == len(weights))
+        .join(tables.judgments.drop("response"), on="judgment")
+        .filter(col("standing") == "counted", col("abstain").is_null())
+    )
+    someone = (col("by") == "person") & (col("person") != ANONYMOUS)
+    given = given.with_columns(who=pl.when(someone).then("person").otherwise(-2 - col("judgment")))
+    return (
+        given.filter(col("judgment") == latest(given, "who", "response"))
+        .group_by("response", decided_by=col("by").replace_strict(SOURCES, return_dtype=pl.String))
+        .agg("raters")
+    )
 
 
-def listed_scores(study: Study, consensus: Consensus) -> dict[tuple[Id, int], Scored]:
+def _listed_means(tables: Tables) -> dict[int, float]:
+    rows = tables.listings.filter("current", "scored")
+    starts = tables.items["first_response"].gather(rows["item"])
+    given: dict[int, list[float]] = {}
+    for start, listing in zip(starts, tables.read_listings(rows), strict=True):
+        for response, text in enumerate(listing.scores, start):
+            with suppress(ValueError):
+                if isfinite(score := float(text)):
+                    given.setdefault(response, []).append(score)
+    return {response: fsum(scores) / len(scores) for response, scores in given.items()}
+
+
+def _listed(tables: Tables, ranges: Ranges) -> dict[int, Score]:
     """The scores that source files gave, between the lowest and the highest of them."""
-    low, high = score_ranges(study, consensus).get(_LISTED, (0, 0))
-    shares = {key: (mean - low) / (high - low or 1) for key, mean in _listed_means(study).items()}
-    return {key: Scored(*key, "score", share, (share,)) for key, share in shares.items()}
+    low, high = ranges.get(_LISTED, (0, 0))
+    shares = {response: (mean - low) / (high - low or 1) for response, mean in _listed_means(tables).items()}
+    return {response: Score("score", share, [share]) for response, share in shares.items()}
 
 
-def labelled_responses(study: Study, consensus: Consensus, options: ExportOptions) -> Iterator[Pick]:
+def labelled_responses(consensus: Consensus, options: ExportOptions) -> pl.DataFrame:
     """Every response, good or bad by its thumbs or else by its ratings. Winning a pair is not being good."""
-    outcomes = {(each.item, each.response): each for each in consensus.responses}
-    scores = rated(study, consensus, options.rating)
+    scores = _rated(consensus, score_ranges(consensus), options.rating)
+    thumbed = consensus.responses.drop_nulls("confidence")
+    agreement = rounded(thumbed["agreement"].fill_null(1.0))
+    thumbs: dict[int, tuple[str, Any]] = {
+        response: (UNDECIDED if good is None else GOOD if good else BAD, backing)
+        for response, good, *backing in thumbed.with_columns(agreement)
+        .select("response", "good", "decided_by", "votes", "agreement", "confidence")
+        .iter_rows()
+    }
 
     def label(score: float) -> str:
         return GOOD if score >= options.good_from else BAD if score <= options.bad_up_to else MIDDLING
 
-    for item in consensus.table.items:
-        for index in range(len(study.items[item].responses)):
-            thumbs, scored = outcomes.get((item, index)), scores.get((item, index))
-            if thumbs and thumbs.confidence is not None:
-                outcome = UNDECIDED if thumbs.good is None else GOOD if thumbs.good else BAD
-                agreement = 1.0 if thumbs.agreement is None else round(thumbs.agreement, 4)
-                backing: Backing = thumbs.decided_by, thumbs.votes, agreement, thumbs.confidence
-            elif scored:
-                outcome, raters = label(scored.score), scored.raters
-                agreement = sum(label(each) == outcome for each in raters) / len(raters)
-                backing = _backing(scored.decided_by, len(raters), agreement)
-            else:
-                yield Pick(item, UNRATED, index, index)
-                continue
-            yield Pick(item, outcome, index, index, *backing)
+    def row(item: int, response: int) -> _Row:
+        backing: tuple[str, int, float, float]
+        outcome, backing = thumbs.get(response, (UNRATED, _NO_BACKING))
+        if outcome == UNRATED and (score := scores.get(response)):
+            outcome = label(score.value)
+            backing = _backing(
+                score.decided_by, len(score.raters), [label(x) == outcome for x in score.raters]
+            )
+        return (item, outcome, response, response, *backing, 0.0)
+
+    return _frame([row(*each) for each in consensus.tables.responses.select("item", "response").iter_rows()])
 
 
-def sampled_pairs(
-    study: Study, consensus: Consensus, options: ExportOptions, barred: Container[Id]
-) -> Iterator[Pick]:
+def sampled_pairs(consensus: Consensus, options: ExportOptions) -> pl.DataFrame:
     """Pairs from each item's scores. Responses rated alone compete with the others to their prompt."""
-    ratings = rated(study, consensus, options.rating)
-    scores = {} if options.rating else listed_scores(study, consensus)
-    groups: dict[Id, list[tuple[Id, int]]] = {}
-    for item in consensus.table.items:
-        record = study.items[item]
-        alone = len(record.responses) == 1 and item not in barred and options.format != "ranking"
-        members = groups.setdefault(record.prompt if alone else item, [])
-        members += [(item, index) for index in range(len(record.responses))]
+    tables, ranges = consensus.tables, score_ranges(consensus)
+    # Ratings and a source's scores are on different scales, so one never meets the other.
+    scales = _rated(consensus, ranges, options.rating), {} if options.rating else _listed(tables, ranges)
+    alone = (col("size") == 1) & MAY_LEAVE & (options.format != "ranking")
+    items = tables.items.with_columns(group=pl.when(alone).then(-1 - col("prompt")).otherwise("item"))
+    groups: dict[int, list[tuple[int, str, int, str]]] = {}
+    places = items.select("group", "item", "first_response").iter_rows()
+    for (group, item, start), (id_, record) in zip(places, read_at(tables, items["seq"], Item), strict=True):
+        groups.setdefault(group, []).extend((item, id_, *each) for each in enumerate(record.responses, start))
+    rows: list[_Row] = []
     for members in groups.values():
-        # Ratings and a source's scores are on different scales, so one never meets the other.
-        for known in (ratings, scores):
-            if len(scored := [known[key] for key in members if key in known]) > 1:
-                yield from _sampled(study, scored, options)
+        for known in scales:
+            scored = [
+                _Scored(item, at, text, sha256(f"{options.seed}\n{id_}\n{text}".encode()).digest(), known[at])
+                for item, id_, at, text in members
+                if at in known
+            ]
+            if len(scored) > 1:
+                rows += _sampled(scored, options)
                 break
         else:
-            yield Pick(members[0][0], UNSCORED)
+            item, _, response, _ = members[0]
+            rows.append((item, UNSCORED, response, response, *_NO_BACKING, 0.0))
+    start = pl.lit(tables.items["first_response"]).gather(col("item"))
+    held = tables.item_pairs.select("pair", low=start + col("first"), high=start + col("second"))
+    ends = {"low": pl.min_horizontal("first", "second"), "high": pl.max_horizontal("first", "second")}
+    found = _frame(rows).drop("pair").with_columns(**ends)
+    return as_candidates(found.join(held, on=list(ends), how="left", maintain_order="left"))
 
 
-def _sampled(study: Study, scored: list[Scored], options: ExportOptions) -> Iterator[Pick]:
-    def response(each: Scored) -> Id:
-        return study.items[each.item].responses[each.index]
-
-    def lot(each: Scored) -> bytes:
-        return sha256(f"{options.seed}\n{each.item}\n{response(each)}".encode()).digest()
-
-    ordered = sorted(scored, key=lambda each: (-each.score, lot(each)))
+def _sampled(scored: list[_Scored], options: ExportOptions) -> Iterator[_Row]:
+    ordered = sorted(scored, key=lambda each: (-each.score.value, each.lot))
     best = ordered[0]
-    lower = [each for each in ordered if each.score < best.score and response(each) != response(best)]
-    if options.pairs == "all-scored":
-        pairs = list(combinations(ordered, 2))
-    else:
-        pairs = [
-            (
-                best,
-                min(lower, key=lot) if options.pairs == "best-random" and lower else (lower or ordered)[-1],
-            )
-        ]
-    for high, low in pairs:
-        outcome = IDENTICAL if response(high) == response(low) else WON if high.score > low.score else EQUAL
-        meetings = [ours > theirs for ours in high.raters for theirs in low.raters]
-        decided_by = "model" if low.decided_by == "model" else high.decided_by
-        backing = _backing(decided_by, min(len(high.raters), len(low.raters)), sum(meetings) / len(meetings))
-        rival = "" if low.item == high.item else low.item
-        yield Pick(
-            high.item, outcome, high.index, low.index, *backing, round(high.score - low.score, 4), None, rival
+    lower = [each for each in ordered if each.score.value < best.score.value and each.text != best.text]
+    drawn = options.pairs == "best-random" and lower
+    other = min(lower, key=lambda each: each.lot) if drawn else (lower or ordered)[-1]
+    for high, low in combinations(ordered, 2) if options.pairs == "all-scored" else [(best, other)]:
+        ours, theirs = high.score, low.score
+        outcome = IDENTICAL if high.text == low.text else WON if ours.value > theirs.value else EQUAL
+        backing = _backing(
+            "model" if theirs.decided_by == "model" else ours.decided_by,
+            min(len(ours.raters), len(theirs.raters)),
+            [one > another for one in ours.raters for another in theirs.raters],
         )
+        yield high.item, outcome, high.response, low.response, *backing, round(ours.value - theirs.value, 4)
+
+
+def _backing(decided_by: str, votes: int, agreeing: list[bool]) -> tuple[str, int, float, float]:
+    agreement = sum(agreeing) / len(agreeing)
+    return decided_by, votes, round(agreement, 4), _majority_confidence(round(votes * agreement), votes)
 
 
 @cache
-def _backing(decided_by: str, votes: int, agreement: float) -> Backing:
-    """With the confidence that a plain majority of so many votes would get."""
-    backers = round(votes * agreement)
-    confidence = float(lead_chance(np.array([[backers, 0.0, votes - backers]]), np.array([0]))[0])
-    return decided_by, votes, round(agreement, 4), round(confidence, 4)
+def _majority_confidence(backers: int, votes: int) -> float:
+    return round(float(lead_chance(np.array([[backers, 0.0, votes - backers]]), np.array([0]))[0]), 4)
+
+
+def _frame(rows: list[_Row]) -> pl.DataFrame:
+    schema = {name: kind for name, (kind, _) in list(COLUMNS.items())[:9]}
+    return as_candidates(pl.DataFrame(rows, schema, orient="row"))

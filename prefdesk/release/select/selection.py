@@ -1,209 +1,273 @@
 """From a study and options to the rows of a release, with a count for all that is left out."""
 
-from collections.abc import Hashable, Iterable
-from functools import cached_property
-from operator import attrgetter
-from typing import cast
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple, cast
 
-import numpy as np
+import polars as pl
 from msgspec import Struct
 from msgspec.structs import replace
+from polars import col
 
-from prefdesk.errors import InputError
-from prefdesk.options.exports import JUDGMENT_FORMATS, PAIR_FORMATS, TRAINING_FORMATS, UNSPLIT, ExportOptions
+from prefdesk.aggregation.consensus import Consensus
+from prefdesk.aggregation.sources import SOURCES
+from prefdesk.errors import InputError, Remedy
+from prefdesk.options.exports import (
+    JUDGMENT_FORMATS,
+    PAIR_FORMATS,
+    SPLITS,
+    TRAINING_FORMATS,
+    UNSPLIT,
+    ExportOptions,
+)
 from prefdesk.pack.file import SMALL_CACHE_KIB
 from prefdesk.progress import Progress, silent
-from prefdesk.records.base import Id
-from prefdesk.records.types import Source
-from prefdesk.release.history import released_splits
+from prefdesk.records.codec import canonical, record_id
+from prefdesk.records.parts import in_parts
+from prefdesk.records.types import Release, ReleasePart, Source
+from prefdesk.release.carried_fit import consensus_for_release, published_of
 from prefdesk.release.privacy.allow_list import AllowList
-from prefdesk.release.publish.published_consensus import consensus_for_release
 from prefdesk.release.select import filters
-from prefdesk.release.select.candidates import Pick, judgments, voted_pairs
-from prefdesk.release.select.counts import Counts, count, notes_on, why_empty
-from prefdesk.release.select.filters import Sieve
+from prefdesk.release.select.candidates import as_candidates, single_judgments, voted_pairs
+from prefdesk.release.select.counts import Counts, count, no_rows_error, notes_on
+from prefdesk.release.select.filters import KEPT, Withheld, of
 from prefdesk.release.select.scores import labelled_responses, sampled_pairs
-from prefdesk.release.select.splits import BRIDGE, clusters, draw_splits
-from prefdesk.release.select.text_stats import Outline, Texts
-from prefdesk.reporting.consensus import Consensus
-from prefdesk.reporting.responses import SOURCES
-from prefdesk.reporting.table import VoteTable
-from prefdesk.stats.arrays import Floats
+from prefdesk.release.select.splits import BRIDGE, SPLIT, clusters, conversations, draw_splits, pinned_splits
 from prefdesk.stats.winners import Method
 from prefdesk.study.study import Study
+from prefdesk.study.tables.core import Tables, tables_of
+from prefdesk.study.tables.slices import find_slice
+from prefdesk.version import VERSION
 from prefdesk.wording import counted
+
+
+class Outline(NamedTuple):
+    """What holds across the items of a release, and so decides its columns. Plain is one bare message."""
+
+    tools: bool
+    rich: bool
+    plain_prompts: bool
+    plain_responses: bool
+
+    @property
+    def plain(self) -> bool:
+        return self.plain_prompts and self.plain_responses
 
 
 class Selection(Struct, frozen=True, kw_only=True, eq=False):
     """The rows of one format, chosen and not yet written."""
 
     selector: "Selector"
-    study: Study
+    tables: Tables
     digest: str
     options: ExportOptions
     allowed: AllowList
-    texts: Texts
+    withheld: Withheld
     outline: Outline
     method: str
     """The consensus method that was used; empty where the format needs none."""
-    picks: list[Pick]
-    """Ordered by item."""
-    items: dict[Id, str]
-    """The split of each item that the rows draw on."""
-    weights: dict[Id, float]
-    """For items in a conversation of several turns. All others weigh one."""
+    kept: pl.DataFrame
+    """The candidates that are in, ordered by item, each with its `split`."""
+    votes_apart: pl.DataFrame
+    """For raw votes: those that stay behind, or whose standing is not their judgment's."""
+    items: pl.DataFrame
+    """Each `item` that the rows draw on, in order, with its `id`, `split` and `weight`."""
     counts: Counts
     notes: list[str]
-    unsourced: int
-    """The items that no source row is known for."""
 
     def require_releasable(self) -> None:
-        if not self.picks:
-            raise InputError(why_empty(self.study, self.options, self.counts))
-        if self.unsourced and not self.options.without_sources:
+        if not self.counts.kept:
+            raise no_rows_error(self.tables, self.options, self.counts)
+        unsourced = self.tables.items["listing"].gather(self.items["item"]).null_count()
+        if unsourced and not self.options.without_sources:
             raise InputError(
-                f"{counted(self.unsourced, 'item')} came from blinded packs alone, with no sources, gold "
+                f"{counted(unsourced, 'item')} came from blinded packs alone, with no sources, gold "
                 "marks or decisions, so gold or restricted items could go out unseen. Merge into the "
-                "project pack, import the source files again, or accept this (--without-sources)."
+                "project pack, or import the source files again.",
+                Remedy("To accept this", "--without-sources"),
             )
-
-
-class _Table(VoteTable):
-    """Takes the lengths from the reading that a release needs anyway."""
-
-    def __init__(self, study: Study, progress: Progress, texts: Texts) -> None:
-        super().__init__(study, progress)
-        self._texts = texts
-
-    @cached_property
-    def response_lengths(self) -> Floats:
-        self._texts.learn(self.items, self.progress)
-        return np.array([length for item in self.items for length in self._texts.facts[item].lengths], float)
 
 
 class Selector:
     """Selects from one study, again and again. What does not depend on the options is worked out once."""
 
-    def __init__(self, study: Study, progress: Progress = silent, table: VoteTable | None = None) -> None:
-        """`table` spares making one, where the caller has that of the study as it is."""
+    def __init__(self, study: Study, progress: Progress = silent, consensus: Consensus | None = None) -> None:
+        """`consensus` spares a fit, where the caller has one of the study as it is."""
         study.require_project()
         study.pack.limit_cache(SMALL_CACHE_KIB)
         self.study, self.progress = study, progress
-        self._start(table)
-
-    def _start(self, table: VoteTable | None = None) -> None:
-        self._digest = self.study.digest
-        self._texts = Texts(self.study)
-        self._table = table
-        self._consensus: dict[Hashable, Consensus] = {}
-        self._voted: dict[Consensus, list[Pick]] = {}
-        self._clusters: dict[bool, dict[Id, int]] = {}
+        self.tables = tables_of(study, progress)
+        self._fitted = [consensus] if consensus and not published_of(study) else []
+        self._clusters: dict[bool, pl.DataFrame] = {}
 
     def sources(self, options: ExportOptions) -> tuple[Source, ...]:
         """Those whose votes have a say. An adjudication rests on the people's."""
-        deciders = filters.deciders_of(self.study, options)
+        deciders = filters.deciders_of(self.tables, options)
         deciders |= {"people"} if "adjudication" in deciders else set()
         return tuple(source for source, decider in SOURCES.items() if decider in deciders)
 
     def consensus(self, options: ExportOptions) -> Consensus:
-        table = self._table = self._table or _Table(self.study, self.progress, self._texts)
         # A source with no votes changes nothing, so most formats share one consensus.
-        sources = tuple(each for each in self.sources(options) if each == "person" or table.counted[each])
-        key = cast(Method, options.method), sources
-        if key not in self._consensus:
-            self._consensus[key] = consensus_for_release(table, *key)
-        return self._consensus[key]
+        present = {"person", *self.tables.sittings["by"]}
+        sources = self.sources(options)
+        alike = [each for each in self._fitted if each.asked == options.method]
+        for each in alike:
+            if present.intersection(each.sources) == present.intersection(sources):
+                return each
+        found = consensus_for_release(self.tables, cast(Method, options.method), sources)
+        if alike and type(alike[0]) is type(found):
+            found.panel = alike[0].panel
+        self._fitted.append(found)
+        return found
 
-    def clusters(self, by_source: bool = False) -> dict[Id, int]:
-        """The cluster of every item in the study."""
+    def clusters(self, by_source: bool) -> pl.DataFrame:
+        """Of the whole study, so that all formats and filters agree on the splits."""
         if by_source not in self._clusters:
-            self._clusters[by_source] = clusters(self.study, self.study.items, by_source, self.progress)
+            self._clusters[by_source] = clusters(self.tables, self.tables.items["item"], by_source)
         return self._clusters[by_source]
 
     def select(self, options: ExportOptions) -> Selection:
         """Choose the rows. Nothing is written, so this also serves to preview the counts."""
-        study = self.study
-        if study.digest != self._digest:
-            self._start()
-        unheeded = options.checked().unheeded()
-        columns = tuple(sorted({filters.slice_named(study, name) for name in options.columns}))
-        options = replace(options.checked(), **unheeded, columns=columns)
-        pinned = released_splits(study) if options.shares and not options.resplit else {}
-        # Splits are drawn over the whole study, so that all formats and filters agree on them.
-        split_of = (
-            draw_splits(study, self.clusters(options.by_source), pinned, options) if options.shares else {}
+        if (tables := tables_of(self.study, self.progress)) is not self.tables:
+            self.tables, self._fitted, self._clusters = tables, [], {}
+        unheeded = options.unheeded()
+        # A published pack lacks a column that none of its items has.
+        also = options.columns if published_of(self.study) else ()
+        columns = tuple(sorted({find_slice(tables, name, also) for name in options.columns}))
+        options = replace(options, **unheeded, columns=columns)
+        withheld = Withheld.of(tables, options.where)
+        pinned, splits = self._splits(options)
+        candidates = self._candidates(options, withheld)
+        past_limit = filters.past_limit(candidates, tables, options)
+        rules = {
+            filters.PAST_LIMIT: past_limit & options.drop_past_limit,
+            BRIDGE: of(splits, "item").is_null(),
+        }
+        candidates = filters.leave_out(candidates, rules)
+        if options.balance_length:
+            candidates = filters.by_length(candidates, tables, options)
+        kept = (
+            candidates.filter(KEPT).sort("item", maintain_order=True).with_columns(split=of(splits, "item"))
         )
-        allowed = AllowList(study, options)
-        sieve = self._sieve(options, allowed, split_of)
-        pairs = sieve.picks if options.format in PAIR_FORMATS else ()
-        past_limit = [pick.item for pick in pairs if filters.is_past_limit(pick, self._texts.facts, options)]
-        items, picks = sieve.items(), sieve.picks
-        if options.format == "ranking":
-            picks = [self._under_parent(pick, allowed, split_of) for pick in picks]
-            items.update(pick.item for pick in picks)
-            self._texts.learn(items, self.progress)
-        picks.sort(key=attrgetter("item"))
-        placed = {item: split_of.get(item, UNSPLIT) for item in sorted(items)}
-        outline = self._texts.outline(items)
-        counts = count(study, options, sieve, picks, placed, len(past_limit))
+        rivals = tables.responses["item"].gather(kept["second"].drop_nulls())
+        numbers = pl.concat([kept["item"], rivals]).unique().sort()
+        items = tables.items[numbers].select(
+            "item", "id", split=splits.gather(numbers), weight=_weights(tables, numbers, options.format)
+        )
+        cut_off = tables.items["id"].gather(candidates.filter(KEPT & past_limit)["item"]).to_list()
+        voted = tables.votes if options.format == "votes" else tables.votes.clear()
+        votes = filters.leaving_votes(tables, voted, withheld, options)
+        counts = count(candidates, splits.gather(_row_items(kept, votes, options)), len(cut_off), options)
+        outline, fixed = _outline(tables, numbers), pinned.gather(numbers).count()
+        notes = notes_on(
+            options, counts, plain=outline.plain, unheeded=unheeded, past_limit=cut_off, pinned=fixed
+        )
         return Selection(
             selector=self,
-            study=study,
-            digest=self._digest,
+            tables=tables,
+            digest=self.study.digest,
             options=options,
-            allowed=allowed,
-            texts=self._texts,
+            allowed=AllowList(tables, options),
+            withheld=withheld,
             outline=outline,
             method="" if options.format in JUDGMENT_FORMATS else self.consensus(options).method,
-            picks=picks,
-            items=placed,
-            weights=self._texts.weights(items) if options.format in TRAINING_FORMATS else {},
+            kept=kept,
+            votes_apart=votes.filter(~KEPT | (col("standing") == "outdated")),
+            items=items,
             counts=counts,
-            notes=list(notes_on(options, counts, outline, unheeded, past_limit, len(items & pinned.keys()))),
-            unsourced=sum(item not in study.listings_of for item in items),
+            notes=list(notes),
         )
 
-    def _candidates(self, options: ExportOptions, allowed: AllowList) -> Iterable[Pick]:
-        if options.format in JUDGMENT_FORMATS:
-            return judgments(self.study)
-        consensus = self.consensus(options)
-        if options.format == "kto":
-            return labelled_responses(self.study, consensus, options)
-        if options.pairs == "votes":
-            if consensus not in self._voted:
-                self._voted[consensus] = list(voted_pairs(self.study, consensus))
-            return self._voted[consensus]
-        return sampled_pairs(self.study, consensus, options, allowed.bars)
+    def _splits(self, options: ExportOptions) -> tuple[pl.Series, pl.Series]:
+        """For each item, the split that an earlier release fixed, and the one that it gets."""
+        pinned = pl.repeat(None, len(self.tables.items), dtype=SPLIT, eager=True)
+        if not options.shares:
+            return pinned, pinned.fill_null(UNSPLIT)
+        pinned = pinned if options.resplit else pinned_splits(self.tables)
+        return pinned, draw_splits(self.tables, self.clusters(options.by_source), pinned, options)
 
-    def _sieve(self, options: ExportOptions, allowed: AllowList, split_of: dict[Id, str]) -> Sieve:
-        study = self.study
-        sieve = Sieve(self._candidates(options, allowed))
-        sieve.sort_out(lambda pick: allowed.barred(pick.item))
-        filters.by_slice(sieve, study, options)
-        if options.format in JUDGMENT_FORMATS:
-            filters.by_judgment(sieve, study, options)
-        elif options.pairs == "votes" and "people" in filters.deciders_of(study, options):
-            filters.by_parts(sieve, study)
-        filters.by_label(sieve, study, options)
-        if options.format in PAIR_FORMATS | {"kto"}:
-            filters.by_checkbox(sieve, study, self.consensus(options), options)
-        self._texts.learn(sieve.items(), self.progress)
-        if options.format in TRAINING_FORMATS:
-            filters.by_text(sieve, self._texts.facts, options)
-        if options.shares:
-            sieve.drop(BRIDGE, lambda pick: pick.item not in split_of)
-        if options.balance_length:
-            filters.by_length(sieve, self._texts.facts, options)
-        return sieve
+    def _candidates(self, options: ExportOptions, withheld: Withheld) -> pl.DataFrame:
+        tables, name = self.tables, options.format
+        if name == "sqlite":
+            return filters.by_status(as_candidates(tables.items.select("item")), tables, withheld)
+        if name in JUDGMENT_FORMATS:
+            found = single_judgments(tables)
+        elif name == "kto":
+            found = labelled_responses(self.consensus(options), options)
+        elif options.pairs == "votes":
+            found = voted_pairs(self.consensus(options), in_every_item=name == "ranking")
+        else:
+            found = sampled_pairs(self.consensus(options), options)
+        found = filters.by_status(found, tables, withheld)
+        if name in JUDGMENT_FORMATS:
+            found = filters.by_judgment(found, tables, withheld, options)
+        found = filters.by_label(found, tables, options)
+        if name in PAIR_FORMATS | {"kto"}:
+            found = filters.by_checkbox(found, self.consensus(options), options)
+        return filters.by_text(found, tables, options) if name in TRAINING_FORMATS else found
 
-    def _under_parent(self, pick: Pick, allowed: AllowList, split_of: dict[Id, str]) -> Pick:
-        """A pair that was cut from an item with many responses returns to it."""
-        listings = self.study.listings_of.get(pick.item, ())
-        parent = min((listing.parent for listing in listings if listing.parent), default="")
-        if not parent or allowed.barred(parent) or split_of.get(parent) != split_of.get(pick.item):
-            return pick
-        part, whole = self.study.items[pick.item], self.study.items[parent]
-        if part.prompt != whole.prompt or not set(part.responses) <= set(whole.responses):
-            return pick
-        first, second = (whole.responses.index(part.responses[index]) for index in (pick.first, pick.second))
-        return replace(pick, item=parent, first=first, second=second)
+
+def _row_items(kept: pl.DataFrame, votes: pl.DataFrame, options: ExportOptions) -> pl.Series:
+    """The item of each row."""
+    if options.format == "votes":
+        return kept["item", "judgment"].join(votes.filter(KEPT)[["judgment"]], on="judgment", how="left")[
+            "item"
+        ]
+    return kept["item"].unique() if options.format == "ranking" else kept["item"]
+
+
+def _outline(tables: Tables, items: pl.Series) -> Outline:
+    prompts = tables.prompt_stats[tables.items["prompt"].gather(items)]
+    responses = tables.response_stats.filter(tables.responses["item"].is_in(items.implode()))
+    return Outline(
+        tools=prompts["tools"].any(),
+        rich=prompts["rich"].any() or responses["rich"].any(),
+        plain_prompts=(prompts["roles"] == "u").all() and not prompts["rich"].any(),
+        plain_responses=(responses["roles"] == "a").all() and not responses["rich"].any(),
+    )
+
+
+def _weights(tables: Tables, items: pl.Series, format_name: str) -> pl.Series:
+    """The turns of one conversation share a weight of one."""
+    if format_name not in TRAINING_FORMATS:
+        return pl.ones(len(items), eager=True)
+    roles = of(tables.prompt_stats["roles"], "prompt") + of(tables.response_stats["roles"], "first_response")
+    turns = (
+        tables.items[items]
+        .select(
+            "item", opening=of(tables.prompt_stats["opening"], "prompt"), depth=roles.str.count_matches("u")
+        )
+        .join(conversations(tables).group_by("item").min(), on="item", how="left", maintain_order="left")
+        .with_columns(unnamed=pl.when(col("conversation").is_null()).then("opening"))
+    )
+    distinct = pl.struct("conversation", "opening", "depth").is_first_distinct()
+    length = turns.with_columns(new=distinct).select(col("new").sum().over("conversation", "unnamed"))
+    return pl.Series(1 / length.to_series().to_numpy())
+
+
+def items_of(selections: Sequence[Selection]) -> pl.Series:
+    """The items whose text leaves, in order."""
+    return pl.concat([each.items["item"] for each in selections]).unique().sort()
+
+
+def release_records(
+    selections: Sequence[Selection], files: Mapping[str, str], **place: str
+) -> tuple[Release, Collection[ReleasePart]]:
+    """The records of a release that has no number yet. `files` maps each path to its SHA-256."""
+    items = pl.concat([each.items for each in selections]).unique("item").sort("item")
+    parts = [
+        ReleasePart(split, run)
+        for split in (*SPLITS, UNSPLIT)
+        for run in in_parts(items.filter(col("split") == split)["id"].to_list())
+    ]
+    release = Release(
+        digest=selections[0].digest,
+        options=canonical({each.options.format: each.options for each in selections}).decode(),
+        counts=canonical({each.options.format: each.counts for each in selections}).decode(),
+        files=tuple(sorted(files.items())),
+        parts=tuple(map(record_id, parts)),
+        app=VERSION,
+        number=0,
+        secret=selections[0].allowed.secret,
+        **place,
+    )
+    return release, parts

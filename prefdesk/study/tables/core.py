@@ -91,6 +91,10 @@ class Tables:
     def progress(self) -> Progress:
         return self._source.progress
 
+    @progress.setter
+    def progress(self, progress: Progress) -> None:
+        self._source.progress = progress
+
     @cached_property
     def items(self) -> pl.DataFrame:
         """One row for what the user imported.
