@@ -154,3 +154,14 @@ def test_an_export_that_was_scored_comes_back_on_the_same_responses(tmp_path, ju
     ]
     assert imported(judged, write(tmp_path / "scores.jsonl", scored), *JUDGE)["new_items"] == 0
     assert verdicts(judged) == sorted([f"B{n}" for n in range(11)] + ["C10", "C10"])
+
+
+def test_a_thousands_separator_never_passes_for_a_decimal_mark(tmp_path, judged):
+    file = tmp_path / "scores.csv"
+    for row in ("q1;1.500;20,5", "q1;1,500;20.5"):
+        file.write_text(f"id;score_a;score_b\n{row}\n")
+        assert "thousands or decimals" in refusal(judged, file, *JUDGE)
+    for name, row in (("rm1", "q1;1,500;20,5"), ("rm2", "q2;1.500;20.5"), ("rm3", "q3;1.500,0;20,5")):
+        file.write_text(f"id;score_a;score_b\n{row}\n")
+        imported(judged, file, "--judge", name)
+    assert verdicts(judged) == ["B1", "B2", "A3"]

@@ -1,5 +1,7 @@
 """A reward model's scores for an item's responses, as its verdict on them."""
 
+import re
+
 from prefdesk.intake.mapping.fields import ColumnMapping
 from prefdesk.intake.mapping.guesses import SCORE_FIELDS
 from prefdesk.intake.parse.comparisons import Subject, in_column
@@ -12,6 +14,9 @@ from prefdesk.records.verdict import Verdict, sign
 from prefdesk.records.words import letter
 from prefdesk.wording import counted
 
+_MAYBE_THOUSANDS = re.compile(r"\W?[1-9]\d{0,2}[.,]\d{3}")
+_LAST_MARK = re.compile(r"[.,](?=\d+$)")
+
 
 class ScoreReader:
     def __init__(self, table: Table, mapping: ColumnMapping) -> None:
@@ -20,6 +25,10 @@ class ScoreReader:
         self._list = next(iter(mapping.fields.get("scores", ())), None)
         self._columns = [column for field in SCORE_FIELDS for column in mapping.fields.get(field, ())]
         self._verdicts: dict[Id, Verdict] = {}
+        cells = (column.reader()(row) for column in self._columns for row in table.sample)
+        self._has_both_marks = (
+            len({mark for cell in cells for mark in _LAST_MARK.findall(str(cell).strip())}) > 1
+        )
 
     def read(self, row: Row, subject: Subject) -> list[RowVote]:
         """The higher score wins and equal scores tie. A row with no score has no vote."""
@@ -56,4 +65,6 @@ class ScoreReader:
         return [in_column(column, self._number, value) for column, value in cells]
 
     def _number(self, value: object) -> float:
+        if self._has_both_marks and _MAYBE_THOUSANDS.fullmatch(text := str(value).strip()):
+            raise RowError(f"{quoted(text)} may have thousands or decimals, as the scores use both . and ,")
         return number_of(value, decimal_comma=self._decimal_comma)
