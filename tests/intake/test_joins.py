@@ -1,5 +1,6 @@
 import json
 
+import polars as pl
 import pytest
 
 from prefdesk.records.types import Listing
@@ -108,3 +109,16 @@ def test_votes_by_question_turn_and_models_cut_pairs_from_answer_files(tmp_path,
     assert all(text.startswith(model) for model, text in authors(pack))
     assert len(texts(pack)) == 2
     run("verify", pack)
+
+
+@pytest.mark.parametrize(
+    "kept", [("item", "a", "b"), ("item", "a", "b", "prompt", "response_a", "response_b")]
+)
+def test_labels_on_exported_pairs_go_back_to_their_item(tmp_path, pack, kept):
+    imported(pack, write(tmp_path / "a.csv", [pair(0, response_c="C0", annotator="ana", choice="c > b > a")]))
+    run("export", pack, "--format", "votes", "--strings", "--out", tmp_path / "out.jsonl")
+    rows = pl.read_ndjson(tmp_path / "out.jsonl").select(kept).to_dicts()
+    labelled = [row | {"annotator": "ben", "choice": "a"} for row in rows]
+    assert imported(pack, write(tmp_path / "ben.csv", labelled))["new_items"] == 0
+    assert [choice for who, choice in votes(pack) if who == "ben"] == ["A0", "A0", "B0"]
+    assert run_json("info", pack)["counts"]["items"] == 1
