@@ -54,7 +54,7 @@ class AnnotatorFigures(msgspec.Struct, frozen=True):
     scale_use: list[int]
     """Votes at strength 0 (a tie), 1, 2 and so on."""
     untested: list[Fault]
-    """The checks for which there are too few votes."""
+    """The checks for which there are too few votes, or for copied votes too many people to compare."""
 
 
 class AnnotatorCard(AnnotatorFigures, frozen=True):

@@ -6,10 +6,11 @@ from numpy.typing import ArrayLike
 
 from prefdesk.stats.arrays import Floats, column, integers, reals, renumber, span
 from prefdesk.stats.estimate import Estimate, cluster_codes, estimates, proportion, proportions
-from prefdesk.stats.logistic import Design, check_models, feature_table
+from prefdesk.stats.logistic import MAX_MODELS, Design, feature_table
 
 FOLDS = 5
 MIN_PAIRS = 20
+COMMON_MODELS = 200
 
 
 class Shortcut(msgspec.Struct, frozen=True):
@@ -78,7 +79,12 @@ def shortcut_model(
     winner = np.sign(reals(value, "value"))
     table, scale = feature_table(features, len(winner))
     sides = [integers(side, "generator", len(winner), least=-1) + 1 for side in (first, second)]
-    check_models(models := max(map(span, sides)))
+    if (models := max(map(span, sides))) > MAX_MODELS:
+        # Most of so many are too rare to predict anything, so all but the commonest count as unknown.
+        commonest = np.argsort(-np.bincount(np.concatenate(sides))[1:], kind="stable")[:COMMON_MODELS] + 1
+        number = np.zeros(models, np.int64)
+        number[commonest] = np.arange(COMMON_MODELS) + 1
+        sides, models = [number[side] for side in sides], COMMON_MODELS + 1
     decisive, clusters = np.flatnonzero(winner), cluster_codes(cluster, len(winner))
     prompts, prompt = renumber(decisive if clusters is None else clusters[decisive])
     if len(decisive) < MIN_PAIRS or len(prompts) < FOLDS:

@@ -7,9 +7,10 @@ import scipy
 
 from prefdesk.stats.arrays import Bools, Floats, Ints, ratio, tally, totals
 from prefdesk.stats.flags import Panel
-from prefdesk.stats.overlap import overlaps
+from prefdesk.stats.overlap import compared, overlaps
 
 MIN_SHARED = 6
+MOST_COMPARED = 1000
 # Honest pairs differ in how alike they are: the beta-binomial's correlation.
 LIKENESS_SPREAD = 0.015
 # Experts can agree on nearly every direction, but not on nearly every strength of a scale in full use.
@@ -57,7 +58,7 @@ def _count_matches(panel: Panel) -> tuple[Ints, Ints, Floats, Floats]:
     """The pairs, their shared votes and matches. Row 0 is in item order, row 1 by side of the screen."""
     votes = panel.votes
     # Everyone should match on gold, so it proves nothing.
-    who = np.where(np.isnan(panel.gold), votes.annotator, -1)
+    who = compared(votes.item, np.where(np.isnan(panel.gold), votes.annotator, -1), MIN_SHARED, MOST_COMPARED)
     firsts, seconds, counts = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)], [np.zeros((4, 0))]
     for overlap in overlaps(votes.item, who, MIN_SHARED):
         left, right = votes.value[overlap.left], votes.value[overlap.right]

@@ -5,9 +5,10 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
+from prefdesk.errors import InputError
 from prefdesk.stats.arrays import Bools, Floats, Ints, integers, ratio, reals, renumber, span, totals
 from prefdesk.stats.estimate import Estimate, cluster_codes, critical, estimates
-from prefdesk.stats.logistic import Design, check_models, feature_table
+from prefdesk.stats.logistic import MAX_MODELS, Design, feature_table
 
 UNRANKED = "it never won, never lost or never met the others, so no finite score fits"
 NEVER_DIFFERS = "the feature never differs within a pair"
@@ -52,7 +53,10 @@ def bradley_terry(
     """
     left = integers(first, "first", least=0)
     right, models = integers(second, "second", len(left), least=0), span(left)
-    check_models(models := max(models, span(right)))
+    if (models := max(models, span(right))) > MAX_MODELS:
+        raise InputError(
+            f"There are {models:,} models; the limit is {MAX_MODELS:,}. Is that the right column?"
+        )
     won = (np.sign(reals(value, "value", len(left))) + 1) / 2
     table, scale = feature_table(features, len(left))
     cell = left * models + right
@@ -105,7 +109,7 @@ def strong_components(beats: Bools) -> Ints:
 
 def _reach(design: Design, won: Floats, fitted: Floats, penalty: Floats, cluster: Ints | None) -> Floats:
     """Half the width of each coefficient's interval."""
-    chance = scipy.special.expit(design.log_odds(fitted))
+    chance = design.chances(fitted)
     miss = won - chance
     information = design.information(chance * (1 - chance))
     bread = np.linalg.inv(information + penalty)

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 from numpy.typing import ArrayLike
 
 from prefdesk.errors import InputError
@@ -33,6 +32,11 @@ class Design(NamedTuple):
             coefficients[self.second] - coefficients[self.first] + self.features @ coefficients[self.models :]
         )
 
+    def chances(self, coefficients: Floats) -> Floats:
+        """That the second wins: the logistic function, in a form that cannot overflow."""
+        chances: Floats = (1 + np.tanh(self.log_odds(coefficients) / 2)) / 2
+        return chances
+
     def by_model(self, values: Floats) -> Floats:
         return totals(self.second, values, self.models) - totals(self.first, values, self.models)
 
@@ -51,7 +55,7 @@ class Design(NamedTuple):
         """Newton's method. `won` of the `played` went to the second; `penalty` is a prior's precision."""
         coefficients = np.zeros(len(penalty)) if start is None else start
         for _ in range(MAX_ROUNDS):
-            chance = scipy.special.expit(self.log_odds(coefficients))
+            chance = self.chances(coefficients)
             miss = won - played * chance
             gradient = np.r_[self.by_model(miss), miss @ self.features] - penalty @ coefficients
             step = np.linalg.solve(self.information(played * chance * (1 - chance)) + penalty, gradient)
@@ -60,13 +64,6 @@ class Design(NamedTuple):
             if largest < 1e-5:  # the error left is about the square of the last step
                 break
         return coefficients
-
-
-def check_models(models: int) -> None:
-    if models > MAX_MODELS:
-        raise InputError(
-            f"There are {models:,} models; the limit is {MAX_MODELS:,}. Is that the right column?"
-        )
 
 
 def feature_table(features: ArrayLike | None, rows: int) -> tuple[Floats, Floats]:

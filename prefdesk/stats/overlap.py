@@ -1,7 +1,8 @@
 """Find the votes that two annotators gave on the same item, without an annotator × item matrix."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import accumulate, pairwise
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
@@ -49,11 +50,26 @@ def overlaps(item: Ints, annotator: Ints, min_shared: int) -> Iterator[Overlap]:
             yield Overlap(first + low, second, shared[enough], pair, rows[left], rows[right])
 
 
+def compared(item: Ints, annotator: Ints, min_shared: int, most: int) -> Ints:
+    """Each vote's annotator, or -1 for one who is left out of comparisons between every two.
+
+    Pairs grow with the square of a crowd. If there are more than `most` people would form, only that many
+    are compared: those with the most votes.
+    """
+    votes = np.bincount(annotator[annotator >= 0])
+    if np.count_nonzero(votes) <= most:
+        return annotator
+    pairs = accumulate(len(overlap.first) for overlap in overlaps(item, annotator, min_shared))
+    if all(count <= comb(most, 2) for count in pairs):
+        return annotator
+    return np.where(np.isin(annotator, np.argsort(-votes, kind="stable")[:most]), annotator, -1)
+
+
 def _named_rows_in_order(item: Ints, annotator: Ints, people: int) -> Ints:
     """By item, then by annotator."""
     key = item * people
     key += annotator
-    rows = np.argsort(key, kind="stable")
+    rows = np.argsort(key)
     if annotator.min(initial=0) < 0:
         rows = rows[annotator[rows] >= 0]
     key = key[rows]

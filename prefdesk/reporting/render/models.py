@@ -23,6 +23,8 @@ from prefdesk.wording import counted, listed
 
 def leaderboard_blocks(report: Report) -> Iterator[Block]:
     battles, places = report.battles, report.leaderboard
+    if battles.reason:
+        yield Text(f"There is no leaderboard: {battles.reason}.", brief=True)
     if not places:
         return
     yield Chart("", lambda charts: charts.leaderboard_chart(places))

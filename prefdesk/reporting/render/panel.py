@@ -18,6 +18,7 @@ from prefdesk.reporting.render.document import (
 )
 from prefdesk.reporting.render.numbers import decimal, percent, points, tallied
 from prefdesk.reporting.report import SHOWN_ITEMS, Report
+from prefdesk.reporting.sections.agreement import MOST_COMPARED
 from prefdesk.reporting.sections.annotators import Card
 from prefdesk.reporting.warnings import flag_text
 from prefdesk.stats import Estimate
@@ -138,6 +139,12 @@ def agreement_blocks(report: Report) -> Iterator[Block]:
         "κ counts each pair in both orientations. As listed, it depends on which response was called A.",
         brief=len(found.pairs) <= 6,
     )
+    if found.not_compared:
+        yield Text(
+            f"Cohen's κ is given for the {MOST_COMPARED} annotators with the most votes, "
+            f"and not for the other {found.not_compared:,}.",
+            brief=True,
+        )
     if found.left_out:
         yield Text(f"Judgments left out of agreement: {tallied(found.left_out)}.", brief=True)
     if report.counts.abstentions:

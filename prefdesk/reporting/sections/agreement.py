@@ -8,9 +8,11 @@ from prefdesk import stats
 from prefdesk.records.verdict import strengths
 from prefdesk.reporting.sample import ABSTAINED, Sample, share
 from prefdesk.stats import Estimate, Votes
+from prefdesk.stats.overlap import compared
 
 # In a panel this small every pair is worth showing, however little it shares.
 SMALL_PANEL = 8
+MOST_COMPARED = 300
 
 
 class Kappa(Struct, frozen=True, gc=False):
@@ -50,6 +52,8 @@ class AgreementSection(Struct, frozen=True):
     abstentions: Estimate
     scales: list[Scale]
     pairs: list[Kappa]
+    not_compared: int
+    """The annotators whom `pairs` leaves out, because a crowd forms too many pairs to list."""
     left_out: dict[str, int]
     """Judgments that count, but not here, by reason."""
 
@@ -73,6 +77,8 @@ def agreement_section(sample: Sample) -> AgreementSection:
         (col("raw") & ABSTAINED).sum().alias("abstentions"),
     ).row(0, named=True)
     left_out["on identical responses"] = 0 if sample.thumbs else on_identical["judgment"].n_unique()
+    raw = sample.raw
+    listed = raw.where(compared(raw.item, raw.annotator, stats.MIN_SHARED, MOST_COMPARED) == raw.annotator)
     return AgreementSection(
         on="good or bad" if sample.thumbs else "direction",
         alpha=whole.alpha,
@@ -84,10 +90,15 @@ def agreement_section(sample: Sample) -> AgreementSection:
             sample.labels.filter("raw", "ties"), col("value") == 0, "no vote was on a scale with a tie"
         ),
         abstentions=share(sample.judgments, ABSTAINED, "no one has judged yet"),
-        scales=[] if sample.thumbs else [_scale(some) for some in _by_scale(sample.raw)],
-        pairs=_kappas(sample, sample.raw),
+        scales=[] if sample.thumbs else [_scale(some) for some in _by_scale(raw)],
+        pairs=_kappas(sample, listed),
+        not_compared=_annotators(raw) - _annotators(listed),
         left_out={why: count for why, count in left_out.items() if count},
     )
+
+
+def _annotators(votes: Votes) -> int:
+    return int(np.count_nonzero(np.bincount(votes.annotator + 1)))
 
 
 def _directions(votes: Votes) -> tuple[int, ...]:
@@ -115,7 +126,7 @@ def _scale(votes: Votes) -> Scale:
 
 
 def _kappas(sample: Sample, votes: Votes) -> list[Kappa]:
-    least = 1 if len(np.unique(votes.annotator)) <= SMALL_PANEL else stats.MIN_SHARED
+    least = 1 if _annotators(votes) <= SMALL_PANEL else stats.MIN_SHARED
     found = stats.pair_kappas(
         votes.item,
         votes.annotator,

@@ -46,12 +46,16 @@ class Battles(Struct, frozen=True):
     effects: dict[str, Estimate] = {}
     """The log-odds of winning that a natural-log unit more of each style feature adds."""
     cycles: list[tuple[str, ...]] = []
+    reason: str | None = None
+    """Why there is no leaderboard, although the items name models."""
 
 
 def leaderboard_section(sample: Sample) -> tuple[list[Place], Battles]:
     """From people's votes; where there are none, from the next source in precedence that has any."""
     tables, names = sample.tables, sample.tables.models
-    for source, decider in SOURCES.items() if 1 < len(names) <= MAX_MODELS else ():
+    if len(names) > MAX_MODELS:
+        return [], Battles(reason=f"the items name {len(names):,} models, and the limit is {MAX_MODELS:,}")
+    for source, decider in SOURCES.items() if len(names) > 1 else ():
         if (battles := _battles(sample, source)).is_empty():
             continue
         tables.progress("Ranking models", 0, 0)

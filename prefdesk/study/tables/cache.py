@@ -4,8 +4,8 @@ A block is named by a hash of its stored bytes, so a damaged, erased or new row 
 """
 
 import io
+import marshal
 import shutil
-from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from hashlib import sha256
@@ -69,10 +69,8 @@ def _blocks(pack: Pack, layout: Layout, salt: str) -> Iterator[tuple[str, int, l
     """Each block's name, its size in bytes, and its rows."""
     name, size, chunks = sha256(salt.encode()), 0, []
     for chunk in pack.chunks(layout.record.kind, layout.chunk_rows):
-        seqs, ids, bodies = zip(*chunk, strict=True)
-        stored = b"\0".join([body or b"" for body in bodies] if None in bodies else bodies)
-        for part in (array("q", seqs), b"".join(ids), stored):
-            name.update(part)
+        # The quickest way to make rows one string. Version 2 writes equal rows alike, and is never read.
+        name.update(stored := marshal.dumps(chunk, 2))
         size += len(stored)
         chunks.append(chunk)
         if len(chunks) == BLOCK_CHUNKS or size >= BLOCK_BYTES:
@@ -87,7 +85,7 @@ def _folder() -> Path:
 
 
 def _load(name: str) -> pl.DataFrame | None:
-    with suppress(OSError), (path := _folder() / name).open("rb") as file:
+    with suppress(OSError), (path := _folder() / name).open("rb", buffering=0) as file:
         checksum, data = file.read(4), file.read()
         # Nothing else would notice a flipped bit, or a file that is still being written.
         if data and crc32(data).to_bytes(4) == checksum:

@@ -79,7 +79,9 @@ def latest(judgments: pl.DataFrame, *group: str | pl.Expr) -> pl.Series:
     """For each row, the `judgment` of its group that stands: the latest by round, then time, then id."""
     # Few rows have a rival, and a hash finds those far sooner than grouping all would.
     rows = numbered(judgments.select("judgment", "round", "time", group=pl.struct(*group)), "row")
-    rivals = rows.filter(col("group").hash().is_duplicated())
+    hashes = rows["group"].hash()
+    ordered = hashes.sort()
+    rivals = rows.filter(hashes.is_in(ordered.filter(ordered == ordered.shift()).implode()))
     winners = rivals.select("row", col("judgment").sort_by("round", "time", "judgment").last().over("group"))
     return judgments["judgment"].clone().scatter(winners["row"], winners["judgment"])
 
