@@ -6,7 +6,6 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
-import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
@@ -57,7 +56,6 @@ def check_items_and_pairs(plain, naive):
             assert row["status"] not in ("open", "restricted")
 
 
-@pytest.mark.xfail(reason="A piece that holds one text twice is not folded into its source.")
 @settings(UNSHRUNK, max_examples=80)
 @given(packs())
 def test_the_tables_agree_with_the_reference_reader(pack):
@@ -80,7 +78,6 @@ def about(plain, item):
     }
 
 
-@pytest.mark.xfail(reason="The tables about a piece lack the items that overlap its source.")
 @settings(UNSHRUNK, max_examples=30)
 @given(packs(), st.data())
 def test_the_tables_about_an_item_say_of_it_what_the_whole_tables_do(pack, data):
