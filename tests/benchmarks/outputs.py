@@ -38,19 +38,19 @@ FORMATS = (
 PACK = "study.prefpack"
 
 
-def run(programs, scratch, chosen):
-    """Print the differences for each study and command whose name, such as "demo export dpo", is `chosen`."""
+def run(programs, options):
+    """Print the differences for each study and command whose name, such as "demo export dpo", is chosen."""
     data = os.environ.get("PREFDESK_DATASETS")
     if not data:
         print("PREFDESK_DATASETS names no folder of public data, so only the demo is compared.")
     same = 0
     for study in ["demo", *(PUBLIC if data else ())]:
-        folder = scratch / "outputs" / study
+        folder = options.scratch / "outputs" / study
         files = [Path(data, name).resolve() for name in PUBLIC.get(study, ())]
         if not folder.exists():
             _build(programs[0], folder, files)
         for name, words in _commands(folder / PACK, files).items():
-            if chosen(f"{study} {name}"):
+            if options.only.search(f"{study} {name}"):
                 lines = _compare(programs, folder / name.replace(" ", "_"), words)
                 same += not lines
                 if lines:

@@ -48,8 +48,8 @@ class Program(NamedTuple):
     def run(self, *words, **how):
         return self.python("-m", "prefdesk", *words, **how)
 
-    def timed(self, *words):
-        done = self.python("-S", "-c", _MEASURE, sys.executable, "-P", "-m", "prefdesk", *words)
+    def timed(self, *words, cwd=None):
+        done = self.python("-S", "-c", _MEASURE, sys.executable, "-P", "-m", "prefdesk", *words, cwd=cwd)
         return Timing(*map(float, done.stdout.split()))
 
     def forget(self):
