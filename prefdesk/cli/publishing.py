@@ -96,6 +96,7 @@ def publish_command(
                 intended_use=intended_use,
                 excluded_use=excluded_use,
                 accept_findings=accept_findings,
+                scan_later=True,
                 progress=progress,
             )
             if folder is None:

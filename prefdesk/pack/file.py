@@ -250,7 +250,7 @@ class Pack:
     def add(self, records: Iterable[Record | Encoded]) -> int:
         """Add records, and count those that were new. An erased record stays erased."""
         encoded = (record if isinstance(record, tuple) else encode(record) for record in records)
-        return self.insert((bytearray.fromhex(id_), kind, packed(kind, data)) for id_, kind, data in encoded)
+        return self.insert(map(newly_inserted, encoded))
 
     def copy_from(self, source: "Pack", kind: str, ids: Collection[Id] | None = None) -> int:
         """Add another pack's records of one kind, or the given ones among them, byte for byte."""
@@ -304,11 +304,11 @@ class Pack:
     def damaged(self, problem: str) -> DamagedPackError:
         return DamagedPackError(self.path, problem)
 
-    def insert(self, rows: Iterable[Values]) -> int:
+    def insert(self, rows: Iterable[Values], at_once: int = _ROWS_PER_INSERT) -> int:
         """Add rows in the order given, and count the new ones. `sqlite3` binds a bytearray fastest."""
-        added, waiting, many = 0, iter(rows), _INSERT + ",".join(["(?, ?, ?)"] * _ROWS_PER_INSERT)
+        added, waiting, many = 0, iter(rows), _INSERT + ",".join(["(?, ?, ?)"] * at_once)
         with self.transaction(), database.explained(self.path):
-            while len(some := list(islice(waiting, _ROWS_PER_INSERT))) == _ROWS_PER_INSERT:
+            while len(some := list(islice(waiting, at_once))) == at_once:
                 added += self.db.execute(many, list(chain.from_iterable(some))).rowcount
             added += self.db.executemany(_INSERT + "(?, ?, ?)", some).rowcount
             self.horizon = last_seq(self.db)
@@ -387,6 +387,10 @@ class Pack:
         if body is not None:
             self._unpacked(kind, record, body)
         return as_inserted(kind, record, body)
+
+
+def newly_inserted(record: Encoded) -> Values:
+    return bytearray.fromhex(record.id), record.kind, packed(record.kind, record.data)
 
 
 def as_inserted(kind: str, id_: bytes, body: bytes | None) -> Values:

@@ -1,7 +1,9 @@
 """The texts and records of a release, read a block of items at a time so that one pass feeds every file."""
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache, cached_property
+from typing import Literal
 
 import polars as pl
 from msgspec.structs import replace
@@ -17,7 +19,9 @@ from prefdesk.study.tables.stored import order_of
 
 BLOCK_ITEMS, BLOCK_BYTES = 4000, 16 * 2**20
 
-Reader = Callable[["Block"], object]
+Task = Callable[[], object]
+Reader = Callable[["Block"], Iterable[Task] | None]
+"""It may leave work that needs little Python, such as compressing, to tasks for a second thread."""
 
 
 def runs(rows: pl.DataFrame) -> list[pl.DataFrame]:
@@ -43,27 +47,38 @@ def read_blocks(tables: Tables, items: pl.Series, doing: str, readers: Iterable[
     ends = pl.lit(written.extend_constant(0, 1).shift(fill_value=0))
     size = ends.gather(col("first_response") + col("size")) - ends.gather(col("first_response"))
     asked = pl.lit(tables.prompt_stats["bytes"]).gather(col("prompt"))
-    done, readers = 0, list(readers)
-    for run in runs(tables.items[items].with_columns(bytes=size + asked)):
-        tables.progress(doing, done, len(items))
-        block, done = Block(tables, run), done + len(run)
-        for reader in readers:
-            reader(block)
+    done, readers, running = 0, list(readers), list[Future[object]]()
+    by_item = cache(lambda name: getattr(tables, name)[["item"]].with_row_index().sort("item", "index"))
+    with ThreadPoolExecutor(1) as thread:
+        for run in runs(tables.items[items].with_columns(bytes=size + asked)):
+            tables.progress(doing, done, len(items))
+            block, done = Block(tables, run, by_item), done + len(run)
+            started = [thread.submit(task) for reader in readers for task in reader(block) or ()]
+            for each in running:
+                each.result()
+            running = started
+        for each in running:
+            each.result()
 
 
 class Block:
     """Some rows of `tables.items`. Each kind of record is read when it is first asked for, with its id."""
 
-    def __init__(self, tables: Tables, items: pl.DataFrame) -> None:
-        self.tables, self.items, self._pack = tables, items, tables.study.pack
+    def __init__(self, tables: Tables, items: pl.DataFrame, by_item: Callable[[str], pl.DataFrame]) -> None:
+        """`by_item` gives the `index` of each row of a table, ordered by `item`."""
+        self.tables, self.items, self._pack, self._by_item = tables, items, tables.study.pack, by_item
         self.stored_texts: dict[str, list[Row]] = {}
         """The prompts and responses that have been read and checked, by kind."""
 
     def part_of(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """The rows of any table that are on the block's items."""
+        """Of a frame that is ordered by item, the rows on the block's items."""
         items = self.items["item"]
-        near = frame.filter(col("item").is_between(items[0], items[-1]))
-        return near.filter(col("item").is_in(items.implode()))
+        start, end = frame["item"].search_sorted(pl.Series([items[0], items[-1] + 1]), "left")
+        return frame[start:end].filter(col("item").is_in(items.implode()))
+
+    def _rows_of(self, table: Literal["listings", "judgments"]) -> pl.DataFrame:
+        whole: pl.DataFrame = getattr(self.tables, table)
+        return whole[self.part_of(self._by_item(table))["index"]]
 
     @cached_property
     def prompts(self) -> dict[int, tuple[Id, Prompt]]:
@@ -98,20 +113,20 @@ class Block:
     @cached_property
     def listings(self) -> list[tuple[int, int, Id, Listing]]:
         """The current ones, each with its number, its item and its id."""
-        rows = self.part_of(self.tables.listings).filter("current")
+        rows = self._rows_of("listings").filter("current")
         found = zip(rows["listing"], rows["item"], read_at(self.tables, rows["seq"], Listing), strict=True)
         return [(number, item, *record) for number, item, record in found]
 
     @cached_property
     def judgments(self) -> dict[int, tuple[Id, Judgment]]:
         """By number. What they hold per response goes by the responses of their `answer`."""
-        rows = self.part_of(self.tables.judgments)
+        rows = self._rows_of("judgments")
         return dict(zip(rows["judgment"].to_list(), self.tables.read_judgments(rows), strict=True))
 
     @cached_property
     def notes(self) -> dict[int, tuple[Id, Note]]:
         """By the number of their judgment, and going by its responses too. An erased note is absent."""
-        rows = self.part_of(self.tables.judgments).select("judgment", "picks")
+        rows = self._rows_of("judgments").select("judgment", "picks")
         rows = rows.with_columns(self.tables.note_stats["seq"].gather(rows["judgment"])).drop_nulls()
         found = {}
         for (number, picks, _), (id_, note) in zip(

@@ -25,9 +25,11 @@ from prefdesk.release.select.selection import Selection
 from prefdesk.stats.rankings import rank_from_pairs
 from prefdesk.study.answers import by_place, lettered
 from prefdesk.study.tables.listed import as_listed
+from prefdesk.study.tables.source import lookup
 from prefdesk.study.tables.stored import order_of
 
-Cells = dict[str, pl.Series | list[Any]]
+Values = pl.Series | list[Any]
+Cells = dict[str, Values]
 _Made = tuple[pl.DataFrame, Cells]
 """A row for each one of the format, with its `item` and plain columns; and the columns made of records."""
 _ASSISTANT = "\n\nAssistant:"
@@ -57,8 +59,9 @@ class RowBuilder:
         found["model_labelled"] = rows["decided_by"] == "model"
         for column, name in self._slices.items():
             found[column] = self._allowed.slices[name].gather(rows["item"]).fill_null("")
-        named = self._allowed.source_ids(rows["item"].unique())
-        found["source_id"] = [named.get(item, "") for item in rows["item"].to_list()]
+        if "source-ids" in self._allowed.extras:
+            named = self._allowed.source_ids(rows["item"].unique())
+            found["source_id"] = [named.get(item, "") for item in rows["item"].to_list()]
         return {column.name: found[column.name] for column in self.columns}
 
     def dpo(self, block: Block, rows: pl.DataFrame) -> _Made:
@@ -158,22 +161,29 @@ class RowBuilder:
 
     def votes(self, block: Block, kept: pl.DataFrame) -> _Made:
         rows = vote_rows(self.selection, judgment_rows(self.selection, block, kept))
-        cells: dict[str, list[Any]] = {}
-        made, answers, placed = [], self._tables.answers, {}
+        made, answers, known = [], self._tables.answers, dict[object, tuple[object, ...]]()
         for number, answer, order, start in rows["judgment", "answer", "order", "first_response"].iter_rows():
-            if number not in placed:
+            judgment, noted = block.judgments[number][1], self._allowed.extras and number in block.notes
+            # Most judgments hold nothing that many others do not.
+            unusual = judgment.spans or judgment.ratings or noted
+            key = number if unusual else (answer, order, judgment.checked, judgment.read_to_end)
+            if key not in known:
                 asked, listed = answers[answer].responses, order_of(order)
-                judgment = by_place(block.judgments[number][1], asked, listed)
-                responses = block.responses_at([start + index for index in listed]) if judgment.spans else ()
-                note = note_of(self._allowed, block, number)
-                placed[number] = (
-                    *(judgment.checked, judgment.ratings, judgment.read_to_end, _spans(judgment, responses)),
-                    *(note.rationale, note.rewrite),
-                    None if note.rewritten is None else listed.index(asked[note.rewritten]),
+                seen, note = by_place(judgment, asked, listed), note_of(self._allowed, block, number)
+                spans = _spans(seen, block.responses_at([start + index for index in listed]))
+                rewritten = None if note.rewritten is None else listed.index(asked[note.rewritten])
+                known[key] = (
+                    seen.checked,
+                    seen.ratings,
+                    seen.read_to_end,
+                    spans,
+                    note.rationale,
+                    note.rewrite,
+                    rewritten,
                 )
-            made.append(placed[number])
+            made.append(known[key])
         names = "checked", "ratings", "read_to_end", "spans", "rationale", "rewrite", "rewritten"
-        cells |= zip(names, map(list, zip(*made, strict=True)), strict=True)
+        cells: Cells = dict(zip(names, map(list, zip(*made, strict=True)), strict=True))
         return rows.with_columns(judgment="name"), self._readable(block, rows) | cells
 
     def _asked(self, block: Block, rows: pl.DataFrame) -> Cells:
@@ -195,26 +205,34 @@ class RowBuilder:
         return transcript(response.messages).removeprefix(_ASSISTANT)
 
     def _readable(self, block: Block, rows: pl.DataFrame) -> Cells:
-        outline, prompts = self._outline, block.prompts_of(rows["item"])
+        """A text that many rows hold is converted once."""
+        items, outline = rows["item"].unique(maintain_order=True), self._outline
+        prompts, at = block.prompts_of(items), lookup(rows["item"], items)
         cells: Cells = {
-            "prompt": self._texts(prompts, "user", outline.plain_prompts),
-            "tools": _tools(prompts),
+            "prompt": _taken(self._texts(prompts, "user", outline.plain_prompts), at),
+            "tools": _taken(pl.Series(_tools(prompts), dtype=pl.String), at),
         }
-        for name in ("response_a", "response_b"):
-            responses = block.responses_at(rows[name].drop_nulls().to_list())
-            texts = iter(self._texts(responses, "assistant", outline.plain_responses))
-            cells[name] = [None if absent else next(texts) for absent in rows[name].is_null().to_list()]
-        return cells
+        numbers = pl.concat([rows["response_a"], rows["response_b"]]).drop_nulls().unique()
+        texts = self._texts(block.responses_at(numbers.to_list()), "assistant", outline.plain_responses)
+        return cells | {
+            name: _taken(texts, lookup(rows[name], numbers)) for name in ("response_a", "response_b")
+        }
 
-    def _texts(self, records: Sequence[Prompt | Response], role: str, all_plain: bool) -> list[Any]:
+    def _texts(self, records: Sequence[Prompt | Response], role: str, all_plain: bool) -> Values:
         if all_plain:
-            return [each.messages[0].content for each in records]
+            return pl.Series([each.messages[0].content for each in records], dtype=pl.String)
         return [
             turns[0].content
             if not self._uniform and len(turns) == 1 and turns[0] == Message(role, turns[0].content)
             else chat(turns)
             for turns in (each.messages for each in records)
         ]
+
+
+def _taken(values: Values, places: pl.Series) -> Values:
+    if isinstance(values, pl.Series):
+        return values.gather(places)
+    return [None if place is None else values[place] for place in places.to_list()]
 
 
 def _sides(block: Block, rows: pl.DataFrame) -> list[list[Response]]:

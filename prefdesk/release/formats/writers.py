@@ -2,20 +2,18 @@
 
 import csv
 import hashlib
-import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import msgspec
 import polars as pl
 from polars import col
 
 from prefdesk.options.exports import Container
-from prefdesk.release.blocks import BLOCK_BYTES, Block, Reader, read_blocks
+from prefdesk.release.blocks import BLOCK_BYTES, Block, Reader, Task, read_blocks
 from prefdesk.release.formats.catalog import Column, Type, require_fit
 from prefdesk.release.formats.messages import json_text
 from prefdesk.release.formats.rows import Cells, RowBuilder
@@ -25,9 +23,7 @@ ROWS_PER_GROUP = 1000
 # A spreadsheet runs a cell that starts with one of these; an apostrophe in front keeps it text.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
-_Task = Callable[[], object]
-_Writer = Callable[[Cells], _Task]
-"""Converts some rows, and leaves the rest of the work, which needs no Python, to a task."""
+_Writer = Callable[[Cells], Task]
 
 
 class DataFile(msgspec.Struct, frozen=True):
@@ -69,67 +65,46 @@ def write_file(selection: Selection, path: Path, name: str, container: Container
 def _write(
     files: list[tuple[RowBuilder, str, Path, str]], container: Container, also: Iterable[Reader]
 ) -> list[DataFile]:
-    selections, hashed = [builder.selection for builder, *_ in files], []
+    selections, writers = [builder.selection for builder, *_ in files], list[_Writer]()
+
+    def write(block: Block) -> Iterator[Task]:
+        for (builder, split, _, _), writer in zip(files, writers, strict=True):
+            if len(kept := block.part_of(builder.selection.kept).filter(col("split") == split)):
+                yield writer(builder.cells(block, kept))
+
     with ExitStack() as stack:
-        writers = []
         for builder, _, path, _ in files:
             require_fit(builder.selection.options.format, container)
-            hashed.append(_Hashed(stack.enter_context(path.open("wb"))))
-            writers.append(stack.enter_context(_WRITERS[container](hashed[-1], builder.columns)))
-        # Compressing, hashing and writing go on beside the making of the next rows.
-        thread, running = stack.enter_context(ThreadPoolExecutor(1)), list[Future[object]]()
-
-        def write(block: Block) -> None:
-            tasks = []
-            for (builder, split, _, _), writer in zip(files, writers, strict=True):
-                if len(kept := block.part_of(builder.selection.kept).filter(col("split") == split)):
-                    tasks.append(writer(builder.cells(block, kept)))
-            for each in running:
-                each.result()
-            running[:] = map(thread.submit, tasks)
-
+            writers.append(stack.enter_context(_WRITERS[container](path, builder.columns)))
         read_blocks(selections[0].tables, items_of(selections), "Writing rows", [write, *also])
-        for each in running:
-            each.result()
     return [
-        DataFile(name, each.options.format, split, each.counts.rows[split], file.size, file.hash.hexdigest())
-        for (_, split, _, name), each, file in zip(files, selections, hashed, strict=True)
+        DataFile(
+            name, each.options.format, split, each.counts.rows[split], path.stat().st_size, file_hash(path)
+        )
+        for (_, split, path, name), each in zip(files, selections, strict=True)
     ]
 
 
-class _Hashed(io.RawIOBase):
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self.hash, self.size = file, hashlib.sha256(), 0
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any) -> int:
-        self.hash.update(data)
-        self.size += len(data)
-        return self._file.write(data)
-
-
-def values_of(cells: Cells) -> list[list[Any]]:
+def _values(cells: Cells) -> list[list[Any]]:
     return [column.to_list() if isinstance(column, pl.Series) else column for column in cells.values()]
 
 
 @contextmanager
-def _jsonl(file: _Hashed, columns: list[Column]) -> Iterator[_Writer]:
+def _jsonl(path: Path, columns: list[Column]) -> Iterator[_Writer]:
     names = {f"column{place}": column.name for place, column in enumerate(columns)}
     row, encode = msgspec.defstruct("Row", names, rename=names, gc=False), msgspec.json.Encoder().encode_lines
-    yield lambda cells: partial(file.write, encode(list(map(row, *values_of(cells)))))
+    with path.open("wb") as file:
+        yield lambda cells: partial(file.write, encode(list(map(row, *_values(cells)))))
 
 
 @contextmanager
-def _csv(file: _Hashed, columns: list[Column]) -> Iterator[_Writer]:
-    def lines(rows: Iterable[Iterable[object]]) -> str:
-        csv.writer(text := io.StringIO()).writerows(map(_cell, row) for row in rows)
-        return text.getvalue()
-
+def _csv(path: Path, columns: list[Column]) -> Iterator[_Writer]:
     # Without the byte order mark, Excel takes UTF-8 for a local code page.
-    file.write(lines([[column.name for column in columns]]).encode("utf-8-sig"))
-    yield lambda cells: partial(file.write, lines(zip(*values_of(cells), strict=True)).encode())
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        (writer := csv.writer(file)).writerow([_cell(column.name) for column in columns])
+        yield lambda cells: partial(
+            writer.writerows, (map(_cell, row) for row in zip(*_values(cells), strict=True))
+        )
 
 
 def _cell(value: object) -> str:
@@ -139,7 +114,7 @@ def _cell(value: object) -> str:
 
 
 @contextmanager
-def _parquet(file: _Hashed, columns: list[Column]) -> Iterator[_Writer]:
+def _parquet(path: Path, columns: list[Column]) -> Iterator[_Writer]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -155,7 +130,7 @@ def _parquet(file: _Hashed, columns: list[Column]) -> Iterator[_Writer]:
             writer.write_table(waiting.slice(0, ROWS_PER_GROUP).combine_chunks())
             waiting = waiting.slice(min(ROWS_PER_GROUP, len(waiting)))
 
-    with pq.ParquetWriter(file, schema, write_page_index=True, **plainly) as writer:
+    with pq.ParquetWriter(path, schema, write_page_index=True, **plainly) as writer:
         yield lambda cells: partial(write, frame_of(cells, columns).collect)
         if len(waiting):
             writer.write_table(waiting.combine_chunks())
@@ -166,14 +141,17 @@ def frame_of(cells: Cells, columns: list[Column]) -> pl.LazyFrame:
     given, typed = [], []
     for place, (column, values) in enumerate(zip(columns, cells.values(), strict=True)):
         kind, value = _polars_type(column.type), pl.nth(place)
-        if isinstance(values, list):
-            if column.type in ("json", ["json"], [["json"]]):
-                values = [_as_text(each, column.type) for each in values]
-            if kind.is_nested():
-                # Polars reads JSON many times sooner than it converts nested Python objects.
-                values = pl.Series(list(map(msgspec.json.encode, values)), dtype=pl.Binary)
-                value = value.cast(pl.String).str.json_decode(kind)
-        given.append(pl.Series(column.name, values, None if kind.is_nested() else kind))
+        if isinstance(values, list) and column.type in ("json", ["json"], [["json"]]):
+            values = [_as_text(each, column.type) for each in values]
+        if isinstance(values, list) and kind.is_nested():
+            # Polars reads JSON many times sooner than it converts nested Python objects.
+            values = pl.Series(list(map(msgspec.json.encode, values)), dtype=pl.Binary)
+            value = value.cast(pl.String).str.json_decode(kind)
+        given.append(
+            values.alias(column.name)
+            if isinstance(values, pl.Series)
+            else pl.Series(column.name, values, kind)
+        )
         typed.append(value.cast(kind))
     return pl.LazyFrame(given).select(typed)
 

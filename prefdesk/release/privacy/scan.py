@@ -13,6 +13,7 @@ from prefdesk.release.privacy.pii import Kind, sensitive_parts
 from prefdesk.release.publish.scope import Scope
 from prefdesk.study.deciding import set_setting
 from prefdesk.study.erasure import texts_of
+from prefdesk.study.rulings import Rulings
 from prefdesk.study.study import Study
 
 _SETTING = "accepted_findings"
@@ -34,23 +35,28 @@ class Finding(Struct, frozen=True):
 
 
 class Scanner:
-    """Searches all the text that a release lets out, as it is given the blocks."""
+    """Searches all the text that a release lets out. It can `read` along while the files are written."""
 
     def __init__(self, scope: Scope) -> None:
-        self._scope = scope
+        self._scope, self._read = scope, set[int]()
         self._found: dict[tuple[Kind, str], set[tuple[Id, str]]] = {}
         general = {id_: _prose(scope.allowed.rubric(each)) for id_, each in scope.study.rubrics.items()}
         general |= {id_: "\n".join(map(str, astuple(each))) for id_, each in scope.generators.items()}
         self._search([("", id_, text) for id_, text in general.items()])
 
-    def __call__(self, block: Block) -> None:
+    def read(self, block: Block) -> None:
         ids = dict(block.items["item", "id"].iter_rows())
+        if ids.keys() <= self._read:
+            return
         self._search(
             [(ids[item], id_, "\n".join(texts_of(each))) for item, id_, each in self._records(block)]
         )
+        self._read.update(ids)
 
     def findings(self) -> list[Finding]:
-        accepted = _accepted(self._scope.study)
+        if len(self._read) < len(self._scope.released):
+            read_blocks(self._scope.tables, self._scope.released, "Looking for PII and keys", [self.read])
+        accepted = _accepted(self._scope.tables.rulings)
         return [
             Finding(
                 kind,
@@ -80,20 +86,16 @@ class Scanner:
                     yield item, block.notes[number][0], allowed.note(block.notes[number][1])
 
 
-def scan(scope: Scope) -> list[Finding]:
-    read_blocks(scope.tables, scope.released, "Looking for PII and keys", [scanner := Scanner(scope)])
-    return scanner.findings()
-
-
-def accept(study: Study, findings: Iterable[Finding]) -> None:
-    """Let these findings into public releases. The same text in a record that comes later is found anew."""
+def accept(study: Study, findings: Iterable[Finding]) -> bool:
+    """Let these findings into public releases, and say if any was new. A later record is searched anew."""
     with study.change():
-        if places := {place for finding in findings for place in finding.places} - _accepted(study):
-            set_setting(study, _SETTING, sorted(_accepted(study) | places))
+        if places := {place for finding in findings for place in finding.places} - _accepted(study.rulings):
+            set_setting(study, _SETTING, sorted(_accepted(study.rulings) | places))
+    return bool(places)
 
 
-def _accepted(study: Study) -> set[str]:
-    return set(study.rulings.setting(_SETTING, list[str], []))
+def _accepted(rulings: Rulings) -> set[str]:
+    return set(rulings.setting(_SETTING, list[str], []))
 
 
 def _prose(rubric: Rubric) -> str:

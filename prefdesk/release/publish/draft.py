@@ -16,8 +16,8 @@ from prefdesk.release.destination import hashes_in, staged
 from prefdesk.release.formats.catalog import require_fit
 from prefdesk.release.formats.writers import write_splits
 from prefdesk.release.history import record_release
-from prefdesk.release.privacy.scan import Finding, accept, scan
-from prefdesk.release.publish.card import Card, Statement, card_of
+from prefdesk.release.privacy.scan import Finding, Scanner, accept
+from prefdesk.release.publish.card import Statement, card_of
 from prefdesk.release.publish.folder import cautions, finish_folder
 from prefdesk.release.publish.gates import Gate, gates_of
 from prefdesk.release.publish.hub import Destination, Upload, require_token, upload
@@ -32,6 +32,9 @@ from prefdesk.wording import counted
 _EVIDENCE: tuple[FormatName, ...] = ("consensus", "votes")
 # These choose training rows. Applied to the raw votes they would hide the disagreement.
 _QUALITY_FILTERS = {"min_votes": 0, "min_strength": 0.0, "min_agreement": 0.0, "min_confidence": 0.0}
+_STILL_THERE = (
+    "Rows dropped for a checkbox are still in consensus and votes. Exclude an item to hold it back."
+)
 _NOT_RECORDED = (
     "The pack is read-only or in use, so it has no record of this release. Publish again to add one."
 )
@@ -50,20 +53,23 @@ class FindingsError(InputError):
         self.findings = findings
 
 
-class Draft(Struct, frozen=True, eq=False):
+class Draft:
     """A release that is worked out and not yet written. It holds for as long as the pack does not change."""
 
-    to: Destination
-    scope: Scope
-    gates: list[Gate]
-    findings: list[Finding]
-    card: Card
-    notes: list[str]
+    def __init__(self, to: Destination, scope: Scope, statement: Statement) -> None:
+        self.to, self.scope, self.gates = to, scope, gates_of(scope)
+        self.card = card_of(scope, self.gates, statement, "parquet")
+        self.counts: dict[str, Counts] = {each.options.format: each.counts for each in scope.selections}
+        self.scanner = Scanner(scope)
 
     @property
-    def counts(self) -> dict[str, Counts]:
-        """By format."""
-        return {each.options.format: each.counts for each in self.scope.selections}
+    def findings(self) -> list[Finding]:
+        return self.scanner.findings()
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [*self.scope.main.notes, *cautions(self.gates, self.findings)]
+        return notes + [_STILL_THERE] * bool(self.scope.options.drop_ticked)
 
 
 class Publication(Struct, frozen=True):
@@ -90,47 +96,40 @@ def draft_release(
     intended_use: str = "",
     excluded_use: str = "",
     accept_findings: bool = False,
+    scan_later: bool = False,
     progress: Progress = silent,
 ) -> Draft:
     """Choose the rows, run the gates and the scan, and write the card, all in memory and offline.
 
     The configs are the format of `options`, those in `also`, the consensus and the raw votes.
-    Only `accept_findings` changes the pack.
+    Only `accept_findings` changes the pack. With `scan_later`, the scan reads along as the files are written.
     """
     if not licence.strip():
         raise InputError("Name the licence of the release, such as cc-by-4.0, apache-2.0 or mit.")
     statement = Statement(to.repository, licence.strip().lower(), intended_use, excluded_use)
     options = options or ExportOptions()
     scope = _scope(study, options, also, progress)
-    findings = scan(scope)
-    if accept_findings and not all(finding.accepted for finding in findings):
-        accept(study, findings)
+    if accept_findings and accept(study, Scanner(scope).findings()):
         # Accepting is a decision, so the pack now has another digest.
-        scope, findings = (
-            _scope(study, options, also, progress),
-            [replace(each, accepted=True) for each in findings],
-        )
-    gates = gates_of(scope)
-    notes = [*scope.main.notes, *cautions(gates, findings)]
-    if options.drop_ticked:
-        notes.append(
-            "Rows dropped for a checkbox are still in consensus and votes. Exclude an item to hold it back."
-        )
-    return Draft(to, scope, gates, findings, card_of(scope, gates, statement, "parquet"), notes)
+        scope = _scope(study, options, also, progress)
+    draft = Draft(to, scope, statement)
+    if not scan_later:
+        draft.scanner.findings()
+    return draft
 
 
 def write_draft(
     draft: Draft, folder: StrPath, *, overwrite: bool = False, progress: Progress = silent
 ) -> Publication:
     """Write the files that `publish` would upload, with no network and no change to the pack."""
-    _require_ready(draft)
+    _require_current(draft)
     with staged(draft.scope.study, Path(folder), overwrite) as stage:
         return _publication(draft, _assemble(draft, stage, progress))
 
 
 def publish(draft: Draft, progress: Progress = silent) -> Publication:
     """Upload a draft as one tagged commit, and record the release in the pack."""
-    _require_ready(draft)
+    _require_current(draft)
     require_token()
     numbers: list[int] = []
 
@@ -160,11 +159,9 @@ def _scope(study: Study, options: ExportOptions, also: Sequence[FormatName], pro
     return Scope(selections)
 
 
-def _require_ready(draft: Draft) -> None:
+def _require_current(draft: Draft) -> None:
     if draft.scope.study.digest != draft.scope.main.digest:
         raise InputError("The pack has changed since this release was drafted. Draft it again.")
-    if draft.to.public and (waiting := [finding for finding in draft.findings if not finding.accepted]):
-        raise FindingsError(waiting)
 
 
 def _assemble(draft: Draft, folder: Path, progress: Progress) -> dict[str, str]:
@@ -172,7 +169,9 @@ def _assemble(draft: Draft, folder: Path, progress: Progress) -> dict[str, str]:
     scope.tables.progress = progress
     with create_pack(folder / PUBLIC_PACK) as pack:
         public = PublicPack(scope, pack)
-        files = write_splits(scope.selections, folder, "parquet", [public.add])
+        files = write_splits(scope.selections, folder, "parquet", [public.add, draft.scanner.read])
+        if draft.to.public and (waiting := [each for each in draft.findings if not each.accepted]):
+            raise FindingsError(waiting)
         public.finish({file.path: file.sha256 for file in files})
     finish_folder(folder, scope, files, draft.gates, draft.card)
     return hashes_in(folder)

@@ -24,7 +24,7 @@ def write_folder(
 ) -> tuple[list[DataFile], list[str]]:
     """Fill the folder of an export. Returns its files of rows, and what the lead should be told."""
     scanner = Scanner(scope := Scope([selection]))
-    files = write_splits([selection], folder, container, [scanner])
+    files = write_splits([selection], folder, container, [scanner.read])
     if selection.options.format == "llamafactory":
         entries = llamafactory_entries(selection, {file.split: Path(file.path).name for file in files})
         (folder / "llamafactory/dataset_info.json").write_bytes(

@@ -18,7 +18,7 @@ from huggingface_hub.utils import (  # type: ignore[attr-defined]
 from huggingface_hub.utils._http import default_client_factory
 from msgspec import Struct
 
-from prefdesk.errors import InputError, PrefdeskError
+from prefdesk.errors import InputError, PrefdeskError, Remedy
 from prefdesk.progress import Progress, silent
 from prefdesk.release.publish.manifest import CARD, MANIFEST, Manifest, parse_manifest, read_manifest
 from prefdesk.wording import listed
@@ -152,7 +152,8 @@ def _check_visibility(api: HfApi, to: Destination, remote: _Remote, manifest: Ma
     if not remote.private and not to.public:
         raise HubError(
             f"{to.repository} exists and is public, so anyone could read this release. Nothing was "
-            "published. Publish it as public (--public), make it private on the Hub, or choose another name."
+            "published. Make it private on the Hub, or choose another name.",
+            Remedy("To publish it as public", "--public"),
         )
     if remote.private and to.public:
         commits = api.list_repo_commits(to.repository, repo_type="dataset")

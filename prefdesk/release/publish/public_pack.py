@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, partial
 from operator import itemgetter
 
 import polars as pl
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from polars import col
 
 from prefdesk.options.exports import ExportOptions
-from prefdesk.pack.file import SMALL_CACHE_KIB, Pack, as_inserted
+from prefdesk.pack.file import SMALL_CACHE_KIB, Pack, as_inserted, newly_inserted
 from prefdesk.records.base import Id, Record
 from prefdesk.records.codec import Encoded, canonical, encode
 from prefdesk.records.decisions import Adjudication, Exclusion, Replacement, Setting
@@ -26,7 +26,7 @@ from prefdesk.records.types import (
     Sitting,
 )
 from prefdesk.records.verdict import IN_ORDER, Order
-from prefdesk.release.blocks import Block
+from prefdesk.release.blocks import Block, Task
 from prefdesk.release.carried_fit import ORDERS_SETTING, fit_settings
 from prefdesk.release.formats.judgments import note_of
 from prefdesk.release.publish.scope import Scope
@@ -70,7 +70,7 @@ class PublicPack:
         for turn, ruled in enumerate(self._tables.adjudications if "person" in scope.sources else ()):
             self._rulings.setdefault(ruled.item, []).append((turn, ruled))
 
-    def add(self, block: Block) -> None:
+    def add(self, block: Block) -> list[Task]:
         made: dict[tuple[int, Order], Id] = {}
         items = {item: row for item, *row in block.items["item", "id", "first_response", "size"].iter_rows()}
 
@@ -105,10 +105,12 @@ class PublicPack:
         rows = [(id_, item, digits(responses)) for (item, responses), id_ in made.items()]
         self._stored.append(pl.DataFrame(rows, ["id", "item", "picks"], orient="row"))
         # Sorted, since the order of the lead's own records could tell who is who.
-        for kind, texts in sorted(block.stored_texts.items()):
-            self._pack.insert(as_inserted(kind, *row[1:]) for row in sorted(texts, key=itemgetter(1)))
-        self._pack.add(sorted(self._pending))
+        texts = [(id_, kind, body) for kind, rows in block.stored_texts.items() for _, id_, body in rows]
+        values = [as_inserted(kind, id_, body) for id_, kind, body in sorted(texts, key=itemgetter(0))]
+        values += map(newly_inserted, sorted(self._pending))
         self._pending.clear()
+        # Few statements, since the second thread must wait for Python after each.
+        return [partial(self._pack.insert, values, at_once=500)]
 
     def finish(self, files: Mapping[str, str]) -> None:
         """`files` holds the SHA-256 of each file of rows, which the pack's own release record names."""

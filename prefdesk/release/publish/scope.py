@@ -46,14 +46,14 @@ class Scope:
 
     @cached_property
     def judgments(self) -> pl.DataFrame:
-        """Those on the judged items that may leave."""
+        """Those on the judged items that may leave, ordered by item."""
         counted_only = any(selection.options.counted_only for selection in self.selections)
         return self.tables.judgments.filter(
             col("standing") == "counted" if counted_only else col("standing") != "withdrawn",
             col("by").is_in(self.sources),
             col("item").is_in(self.judged.implode()),
             of(self.main.withheld.pairs, "pair").is_null(),
-        )
+        ).sort("item", maintain_order=True)
 
     @cached_property
     def sample(self) -> Sample:
