@@ -99,7 +99,7 @@ FIGURES: dict[str, tuple[str, Callable[[Sample], pl.DataFrame]]] = {
     "unread": ("someone judged without reading to the end", _judged("unread")),
     "hard-rule": ("a response breaks a hard rule", lambda s: s.tables.responses[s.consensus.rule_breakers]),
     "contested": (
-        "model judges flipped, failed or differed",
+        "LLM judges flipped, failed or differed",
         lambda s: s.tables.pairs.filter(contested(s.consensus)),
     ),
 }

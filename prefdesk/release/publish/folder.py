@@ -64,7 +64,7 @@ def cautions(gates: list[Gate], findings: list[Finding]) -> list[str]:
     notes = [f"Failed gate: {gate.title}. {gate.evidence[0]}" for gate in gates if gate.status == "fail"]
     if waiting := [finding for finding in findings if not finding.accepted]:
         notes.append(
-            f"{counted(len(waiting), 'text')} in the release may be personal or secret, "
+            f"{counted(len(waiting), 'text')} in the release may be PII or a key, "
             f"which stops a public release: {listed((finding.text for finding in waiting), 5)}."
         )
     return notes

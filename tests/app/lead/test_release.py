@@ -50,7 +50,7 @@ def test_a_finding_holds_back_a_public_release_and_its_erasure_asks_first(lead, 
     press(window, "Sign in…")
     answering("Publish")
     press(window, "Publish")
-    assert "may be personal or secret" in words(window)
+    assert "may be PII or a key" in words(window)
     assert not hub.repositories
     turn(window, "PII")
     for answer, is_there in (("Cancel", True), ("Erase for good", False)):
