@@ -1,7 +1,6 @@
-"""What each delivery brought, and what a replacement has taken back."""
+"""What each delivery brought."""
 
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Iterator
 
 from prefdesk.pack.file import Pack
 from prefdesk.records.base import Id
@@ -33,17 +32,3 @@ class Deliveries:
         """Row number, listing and judgment of each thing in a delivery. An id may be empty."""
         for part in self.parts(delivery):
             yield from zip(part.rows, part.listings, part.judgments, strict=True)
-
-    @cached_property
-    def taken_back(self) -> frozenset[Id]:
-        """The listings and judgments that only replaced deliveries brought."""
-
-        def ids(deliveries: Iterable[Id]) -> Iterator[Id]:
-            for delivery in deliveries:
-                for part in self.parts(delivery):
-                    yield from part.listings + part.judgments
-
-        gone = set(ids(id_ for id_ in self.all if id_ in self.replaced))
-        if gone:
-            gone.difference_update(ids(id_ for id_ in self.all if id_ not in self.replaced))
-        return frozenset(gone)

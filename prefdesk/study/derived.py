@@ -8,26 +8,14 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from prefdesk.records.base import Id, Record
 from prefdesk.records.codec import record_id
-from prefdesk.records.types import Item, Judgment, Listing, Message, Prompt, Response, item_of
+from prefdesk.records.types import Item, Listing, Message, Prompt, Response, item_of
 from prefdesk.records.verdict import IN_ORDER, Order, to_item_order, to_places
 
 CALL_FIELDS = ("id", "type", "function", "name", "arguments")
-
-
-class Origin(Struct, frozen=True, gc=False):
-    """The item that nameless texts come from, and the index there of each response."""
-
-    item: Id
-    picks: Order
-
-    def moved(self, judgment: Judgment) -> Judgment:
-        """A judgment on a whole copy, as it reads on the original."""
-        return replace(judgment.stored(self.picks), item=self.item)
 
 
 class Cut(NamedTuple):

@@ -5,11 +5,9 @@ from contextlib import contextmanager
 from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
-from sys import intern
 from typing import Self, TypeVar, cast
 
 from msgspec import Struct
-from msgspec.structs import force_setattr
 
 from prefdesk.errors import InputError
 from prefdesk.files import StrPath
@@ -26,19 +24,14 @@ from prefdesk.records.types import (
     AssignmentPart,
     Generator,
     Item,
-    Listing,
     Message,
     Plan,
     Prompt,
-    Purpose,
     Response,
     Sitting,
     Task,
 )
-from prefdesk.records.verdict import Order, to_places
 from prefdesk.study.deliveries import Deliveries
-from prefdesk.study.derived import Origin
-from prefdesk.study.ledger import Ledger, build_ledger
 from prefdesk.study.rulings import Rulings
 
 R = TypeVar("R", bound=Record)
@@ -185,120 +178,12 @@ class Study:
         return Deliveries(self.pack, self.rulings)
 
     @cached_property
-    def ledger(self) -> Ledger:
-        purposes = {assignment: self.purposes(assignment) for assignment in self.assignments}
-        return build_ledger(
-            self.pack,
-            self.rulings,
-            self.deliveries,
-            self.sittings,
-            self.assignments,
-            purposes,
-            self.copies,
-            self.excluded_items,
-        )
-
-    @cached_property
-    def items(self) -> dict[Id, Item]:
-        return {intern(id_): item for id_, item in sorted(self.pack.read(Item), key=itemgetter(0))}
-
-    @cached_property
     def generators(self) -> dict[Id, Generator]:
         return self.all(Generator)
 
     @cached_property
     def sittings(self) -> dict[Id, Sitting]:
         return self.all(Sitting)
-
-    @cached_property
-    def listings(self) -> dict[Id, Listing]:
-        # As in the ledger, equal values share one object.
-        shared = {}.setdefault  # type: ignore[var-annotated]
-        found = []
-        for id_, listing in self.pack.read(Listing):
-            force_setattr(listing, "item", intern(listing.item))
-            force_setattr(listing, "order", shared(listing.order, listing.order))
-            force_setattr(listing, "slices", shared(listing.slices, listing.slices))
-            force_setattr(listing, "generators", shared(listing.generators, listing.generators))
-            found.append((intern(id_), listing))
-        return dict(sorted(found, key=itemgetter(0)))
-
-    @cached_property
-    def listings_of(self) -> dict[Id, list[Listing]]:
-        """Each item's listings. Those that only a replaced delivery brought give way to any other."""
-        current: dict[Id, list[Listing]] = {}
-        outdated: dict[Id, list[Listing]] = {}
-        replaced = self.deliveries.taken_back
-        for id_, listing in self.listings.items():
-            (outdated if id_ in replaced else current).setdefault(listing.item, []).append(listing)
-        return outdated | current
-
-    @cached_property
-    def origins(self) -> dict[Id, Origin]:
-        """The items that were made of nameless texts: whole copies, and pieces of larger items."""
-        made = {(each.item, each.parent, each.picks) for each in self.listings.values() if each.picks}
-        return {item: Origin(parent, picks) for item, parent, picks in sorted(made, reverse=True)}
-
-    @cached_property
-    def copies(self) -> dict[Id, Origin]:
-        """The whole copies, whose votes are their originals'."""
-        return {
-            id_: origin
-            for id_, origin in self.origins.items()
-            if len(origin.picks) == len(self.items[origin.item].responses)
-            and all(listing.parent for listing in self.listings_of[id_])
-        }
-
-    @cached_property
-    def cut_up(self) -> set[Id]:
-        """The items that have been issued in pieces."""
-        return {
-            each.parent for each in self.listings.values() if each.parent and each.item not in self.copies
-        }
-
-    @cached_property
-    def excluded_items(self) -> set[Id]:
-        """Those that the lead has set aside, with their pieces."""
-        named = self.rulings.excluded("item")
-        return named | {
-            each.item for each in (self.listings.values() if named else ()) if each.parent in named
-        }
-
-    @cached_property
-    def taken_back_items(self) -> set[Id]:
-        """Those that only replaced deliveries listed."""
-        taken_back = self.deliveries.taken_back
-        if not taken_back:
-            return set()
-        kept = {listing.item for id_, listing in self.listings.items() if id_ not in taken_back}
-        return self.listings_of.keys() - kept
-
-    def as_imported(self, item: Id) -> Item:
-        """The ids of an item's texts, with the names that a copy or a piece of it leaves out."""
-        if (origin := self.origins.get(item)) is None:
-            return self.items[item]
-        whole = self.items[origin.item]
-        return Item(whole.prompt, to_places(whole.responses, origin.picks))
-
-    def listed_order(self, item: Id) -> Order:
-        """An item's order "as listed": that of its listing with the lowest id, or else its own."""
-        listings = self.listings_of.get(item)
-        return listings[0].order if listings else tuple(range(len(self.items[item].responses)))
-
-    def slices(self, item: Id) -> dict[str, str]:
-        """An item's slices. Where its listings disagree on one, the least value stands."""
-        listings = self.listings_of.get(item, ())
-        if len(listings) == 1:
-            return dict(listings[0].slices)
-        pairs = [pair for listing in listings for pair in listing.slices]
-        return dict(sorted(dict(sorted(pairs, reverse=True)).items()))
-
-    @cached_property
-    def erased_items(self) -> frozenset[Id]:
-        """Items that have lost their prompt or a response to a redaction."""
-        erased = self.rulings.erased
-        items = self.items.items() if erased else ()
-        return frozenset(id_ for id_, item in items if not erased.isdisjoint((item.prompt, *item.responses)))
 
     def content(self, item: Id) -> Content:
         """One item's texts. It reads no other item, so it is quick on a pack of any size."""
@@ -359,17 +244,6 @@ class Study:
     def tasks(self, assignment: Id) -> list[Task]:
         parts = self.assignments[assignment].parts
         return [task for part in parts for task in self.pack.get(part, AssignmentPart).tasks]
-
-    def purposes(self, assignment: Id) -> dict[Key, Purpose]:
-        """Why tasks were issued, for those that are not plain first votes."""
-        plan = self.plans.get(assignment)
-        if plan is not None:
-            tasks = self.tasks(assignment) if plan.purposes else []
-            return {tasks[at].key: why for why, places in plan.purposes.items() for at in places}
-        # Without the lead's plan, an item that comes again in one assignment is still plainly a repeat.
-        first: dict[Id, Key] = {}
-        tasks = self.tasks(assignment)
-        return {task.key: "repeat" for task in tasks if first.setdefault(task.item, task.key) != task.key}
 
 
 class _NothingAddedError(Exception):
