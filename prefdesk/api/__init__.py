@@ -14,11 +14,11 @@ from prefdesk.release.publish.hub import Destination
 from prefdesk.reporting.report import report_on as report
 from prefdesk.rounds.issuing import issue_round
 from prefdesk.rounds.planning import plan_round
-from prefdesk.study.item_lookup import find_item
+from prefdesk.study.items.lookup import find_item
+from prefdesk.study.items.trace import trace
 from prefdesk.study.rubrics import add_rubric, load_rubric
 from prefdesk.study.study import Study
 from prefdesk.study.summary import info
-from prefdesk.study.trace import trace
 from prefdesk.study.verification import verify_pack as verify
 
 __all__ = [

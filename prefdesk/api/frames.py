@@ -9,7 +9,7 @@ from prefdesk.records.types import Note
 from prefdesk.reporting.sample import Sample
 from prefdesk.reporting.sections.annotators import Card, annotators_section
 from prefdesk.stats.estimate import Estimate
-from prefdesk.study.answers import answer_words
+from prefdesk.study.items.answers import answer_words
 from prefdesk.study.lookup import delivery_name
 from prefdesk.study.tables.core import Tables
 from prefdesk.study.tables.judgments import ANONYMOUS

@@ -51,16 +51,17 @@ from prefdesk.reporting.sample import Sample
 from prefdesk.rounds.issuing import Issued, issue_round, rewrite_round
 from prefdesk.rounds.planning import plan_round
 from prefdesk.stats.winners import Method
-from prefdesk.study import deciding, erasure, excluding, gold, rubrics, settings, summary
-from prefdesk.study.answers import typed_verdict
-from prefdesk.study.gold import GoldMarked, adjudicate
-from prefdesk.study.history import Decided, history
-from prefdesk.study.item_lookup import find_target
+from prefdesk.study import rubrics, summary
+from prefdesk.study.decisions import deciding, erasure, excluding, gold, settings
+from prefdesk.study.decisions.gold import GoldMarked, adjudicate
+from prefdesk.study.decisions.history import Decided, history
+from prefdesk.study.decisions.settings import Settings
+from prefdesk.study.items.answers import typed_verdict
+from prefdesk.study.items.lookup import find_target
+from prefdesk.study.items.trace import Trace, trace
 from prefdesk.study.lookup import find_annotator, find_decision
-from prefdesk.study.settings import Settings
 from prefdesk.study.study import Study
 from prefdesk.study.tables.core import Tables, tables_of
-from prefdesk.study.trace import Trace, trace
 from prefdesk.study.verification import Verification, verify_pack
 from prefdesk.wording import counted
 

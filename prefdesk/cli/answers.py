@@ -54,9 +54,9 @@ def gold(
     ANSWER is a, b or tie in the order that `trace` shows; good or bad; or a ranking such as 'c>a=b'.
     """
     from prefdesk.intake.gold import gold_from_file
-    from prefdesk.study import gold as marking
-    from prefdesk.study.answers import typed_verdict
-    from prefdesk.study.item_lookup import find_target
+    from prefdesk.study.decisions import gold as marking
+    from prefdesk.study.items.answers import typed_verdict
+    from prefdesk.study.items.lookup import find_target
     from prefdesk.study.lookup import find_annotator
     from prefdesk.study.study import Study
 
@@ -117,9 +117,9 @@ def adjudicate(
     """
     from prefdesk.records.codec import short
     from prefdesk.records.words import describe
-    from prefdesk.study.answers import typed_verdict
-    from prefdesk.study.gold import adjudicate
-    from prefdesk.study.item_lookup import find_target
+    from prefdesk.study.decisions.gold import adjudicate
+    from prefdesk.study.items.answers import typed_verdict
+    from prefdesk.study.items.lookup import find_target
     from prefdesk.study.study import Study
     from prefdesk.study.tables.core import tables_about
 

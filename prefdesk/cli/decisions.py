@@ -30,9 +30,9 @@ def finish(pack: Path, as_json: bool, result: Any, text: str) -> None:
 
 def list_decisions(pack: Path, as_json: bool, kind: str = "") -> None:
     """The decisions of one kind that are in force, or with no kind the whole history."""
-    from prefdesk.study.history import history
+    from prefdesk.study.decisions.history import history
+    from prefdesk.study.items.trace_text import decided_text
     from prefdesk.study.study import Study
-    from prefdesk.study.trace_text import decided_text
 
     with Study.open(pack) as study:
         found = [d for d in history(study) if not kind or (d.kind == kind and d.current and not d.undone)]
@@ -55,7 +55,7 @@ def list_decisions(pack: Path, as_json: bool, kind: str = "") -> None:
 @json_option
 def exclude(pack: Path, undo: bool, as_json: bool, **named: Any) -> None:
     """Set votes or items aside with a reason, or list what is set aside."""
-    from prefdesk.study import excluding
+    from prefdesk.study.decisions import excluding
     from prefdesk.study.study import Study
 
     if not undo and not any(named.values()):
@@ -82,7 +82,7 @@ def alias(
     pack: Path, name: str | None, same_as: str | None, undo: bool, reason: str, who: str, as_json: bool
 ) -> None:
     """Count NAME as the same person as SAME_AS, or list such names."""
-    from prefdesk.study.deciding import join_annotators, part_annotator
+    from prefdesk.study.decisions.deciding import join_annotators, part_annotator
     from prefdesk.study.lookup import find_annotator
     from prefdesk.study.study import Study
 
@@ -129,7 +129,7 @@ def redact(
     as_json: bool,
 ) -> None:
     """Erase PII or other text, a note or a withdrawn annotator for good."""
-    from prefdesk.study import erasure as erasing
+    from prefdesk.study.decisions import erasure as erasing
     from prefdesk.study.study import Study
 
     if sum(each is not None for each in (text, item, annotator)) != 1:
@@ -171,7 +171,7 @@ def redact(
 @json_option
 def set_value(pack: Path, name: str | None, value: str | None, delivery: str | None, as_json: bool) -> None:
     """Set a threshold, the current policy or a price, or list the settings."""
-    from prefdesk.study import settings
+    from prefdesk.study.decisions import settings
     from prefdesk.study.study import Study
 
     if (name is None) != (value is None) or (delivery and not name):
@@ -204,8 +204,8 @@ def set_value(pack: Path, name: str | None, value: str | None, delivery: str | N
 @json_option
 def undo(pack: Path, decision: str | None, reason: str, who: str, as_json: bool) -> None:
     """Undo a decision by its id, or list all decisions with their ids."""
-    from prefdesk.study import deciding
-    from prefdesk.study.history import history
+    from prefdesk.study.decisions import deciding
+    from prefdesk.study.decisions.history import history
     from prefdesk.study.lookup import find_decision
     from prefdesk.study.study import Study
 

@@ -12,7 +12,7 @@ from prefdesk.options.imports import ImportOptions
 if TYPE_CHECKING:
     from prefdesk.intake.outcomes import ImportedTable, Intake
     from prefdesk.intake.previews import ItemPreview
-    from prefdesk.study.merge import MergedPack
+    from prefdesk.study.merging.packs import MergedPack
 
 
 _delivery_options = together(

@@ -112,9 +112,9 @@ def trace(pack: Path, item: str, as_json: bool) -> None:
 
     ITEM is the `item` of an exported row, its first six or more characters, or the id in the source file.
     """
+    from prefdesk.study.items.trace import trace
+    from prefdesk.study.items.trace_text import trace_text
     from prefdesk.study.study import Study
-    from prefdesk.study.trace import trace
-    from prefdesk.study.trace_text import trace_text
 
     with Study.open(pack) as study:
         lineage = trace(study, item)

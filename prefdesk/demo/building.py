@@ -19,8 +19,8 @@ from prefdesk.records.verdict import Verdict
 from prefdesk.release.export import export
 from prefdesk.rounds.issuing import issue_round, record_round, rewrite_round
 from prefdesk.rounds.planning import plan_round
-from prefdesk.study.deciding import decide
-from prefdesk.study.item_lookup import find_item
+from prefdesk.study.decisions.deciding import decide
+from prefdesk.study.items.lookup import find_item
 from prefdesk.study.rubrics import current_rubric
 from prefdesk.study.study import Study
 

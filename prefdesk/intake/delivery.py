@@ -38,7 +38,7 @@ from prefdesk.records.types import (
     annotator_named,
     folded,
 )
-from prefdesk.study.deciding import decide
+from prefdesk.study.decisions.deciding import decide
 from prefdesk.study.lookup import delivery_name
 from prefdesk.study.study import Study
 from prefdesk.wording import counted, listed

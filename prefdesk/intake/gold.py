@@ -18,7 +18,7 @@ from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id, Record
 from prefdesk.records.codec import Encoded
 from prefdesk.records.verdict import Verdict
-from prefdesk.study.gold import GoldMarked, mark_gold
+from prefdesk.study.decisions.gold import GoldMarked, mark_gold
 from prefdesk.study.study import Study
 
 

@@ -26,11 +26,11 @@ from prefdesk.options.imports import ImportOptions
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id
 from prefdesk.records.types import Item, Listing, annotator_named
-from prefdesk.study.merge import merge_packs
+from prefdesk.study.decisions.settings import describe_delivery
+from prefdesk.study.decisions.withdrawal import keep_withdrawn_out
+from prefdesk.study.merging.packs import merge_packs
 from prefdesk.study.rubrics import add_rubric, load_rubric
-from prefdesk.study.settings import describe_delivery
 from prefdesk.study.study import Study
-from prefdesk.study.withdrawal import keep_withdrawn_out
 from prefdesk.wording import counted
 
 NO_SOURCES = (

@@ -8,7 +8,7 @@ from prefdesk.intake.corrections import Change
 from prefdesk.intake.parse.problems import Problem
 from prefdesk.intake.previews import ItemPreview
 from prefdesk.records.base import Id
-from prefdesk.study.merge import MergedPack
+from prefdesk.study.merging.packs import MergedPack
 
 
 class ImportedTable(Struct, frozen=True):

@@ -22,7 +22,7 @@ from prefdesk.records.fit import form_misfit, judgment_misfit
 from prefdesk.records.latest import latest_judgments
 from prefdesk.records.types import SIMULATED, Judgment, Note, Sitting, Task, sitting_for
 from prefdesk.records.verdict import to_places
-from prefdesk.study.deciding import now_ms
+from prefdesk.study.decisions.deciding import now_ms
 from prefdesk.study.study import Content
 from prefdesk.version import VERSION
 

@@ -12,7 +12,7 @@ from prefdesk.pack.file import Pack, create_pack
 from prefdesk.pack.opening import open_pack
 from prefdesk.records.base import Id
 from prefdesk.records.codec import KINDS, short
-from prefdesk.study.admission import ANSWER_KINDS
+from prefdesk.study.merging.admission import ANSWER_KINDS
 
 # Folders that other programs unpack into and later empty. The system's temp folder as such is not among
 # them: people keep real packs there, and then expect their answers in that very file.

@@ -16,8 +16,8 @@ from prefdesk.reporting.sections.gold import gold_accuracy
 from prefdesk.reporting.sections.workload import answer_totals
 from prefdesk.stats import Estimate, Fault, alpha
 from prefdesk.stats.thresholds import Status, meets, misses
+from prefdesk.study.decisions.settings import price_of, settings_of
 from prefdesk.study.lookup import delivery_name, find_deliveries
-from prefdesk.study.settings import price_of, settings_of
 from prefdesk.study.study import Study
 from prefdesk.study.tables.core import Tables
 from prefdesk.study.tables.source import count_values

@@ -16,7 +16,7 @@ from prefdesk.records.words import describe
 from prefdesk.reporting.review import item_lines, lies_behind, narrowed
 from prefdesk.reporting.sample import Sample
 from prefdesk.reporting.sections.slices import groups_of
-from prefdesk.study.search import search_items
+from prefdesk.study.items.search import search_items
 from prefdesk.study.tables.slices import (
     slice_names,
 )

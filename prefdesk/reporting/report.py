@@ -34,7 +34,7 @@ from prefdesk.reporting.sections.outcomes import (
 from prefdesk.reporting.sections.slices import SliceRow, find_grouping, slices_section
 from prefdesk.reporting.sections.workload import Workload, workloads
 from prefdesk.stats import Method
-from prefdesk.study.settings import Settings, settings_of
+from prefdesk.study.decisions.settings import Settings, settings_of
 from prefdesk.study.study import Study
 from prefdesk.study.tables.core import tables_of
 from prefdesk.study.tables.source import count_values

@@ -12,7 +12,7 @@ from prefdesk.errors import InputError
 from prefdesk.records.decisions import Gold
 from prefdesk.records.rubric import Form
 from prefdesk.records.verdict import IN_ORDER
-from prefdesk.study.item_lookup import find_parts
+from prefdesk.study.items.lookup import find_parts
 from prefdesk.study.tables.core import Tables
 from prefdesk.study.tables.slices import Where, items_within
 from prefdesk.study.tables.source import lookup, numbered

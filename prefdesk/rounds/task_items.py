@@ -12,7 +12,7 @@ from prefdesk.records.base import Id, Record
 from prefdesk.records.codec import record_id
 from prefdesk.records.types import Item, Listing, Prompt, Response
 from prefdesk.records.verdict import IN_ORDER, Order
-from prefdesk.study.derived import cut_out, nameless
+from prefdesk.study.pieces import cut_out, nameless
 from prefdesk.study.tables.core import Tables
 from prefdesk.study.tables.stored import order_of
 

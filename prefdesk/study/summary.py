@@ -9,7 +9,7 @@ from prefdesk.pack.seal import Role
 from prefdesk.records.base import Id
 from prefdesk.records.codec import KINDS
 from prefdesk.records.types import Judgment
-from prefdesk.study.history import Decided, history
+from prefdesk.study.decisions.history import Decided, history
 from prefdesk.study.rubrics import latest_rubrics
 from prefdesk.study.study import Study
 from prefdesk.study.tables.core import tables_of

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from prefdesk.errors import CancelledError
 from prefdesk.intake.importing import take_in
 from prefdesk.records.types import Item, Judgment
-from prefdesk.study.erasure import erasure_of_annotator, redact
+from prefdesk.study.decisions.erasure import erasure_of_annotator, redact
+from prefdesk.study.decisions.settings import price_of
 from prefdesk.study.lookup import find_annotator, find_deliveries
-from prefdesk.study.settings import price_of
 from prefdesk.study.study import Study
 from prefdesk.study.tables.core import tables_of
 from tests.support.commands import run, run_json

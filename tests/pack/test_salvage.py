@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from prefdesk.pack.database import PAGE_SIZE
-from prefdesk.study.merge import merge_packs
+from prefdesk.study.merging.packs import merge_packs
 from prefdesk.study.study import Study
 from prefdesk.study.verification import verify_pack
 from tests.format.test_conformance import VALID

@@ -5,7 +5,7 @@ from prefdesk.records.decisions import Alias, Gold
 from prefdesk.records.types import Annotator, Judgment, Release, Sitting, annotator_named
 from prefdesk.records.verdict import Verdict
 from prefdesk.release.formats.catalog import FORMATS
-from prefdesk.study.erasure import erasure_of_annotator, erasure_of_text, redact
+from prefdesk.study.decisions.erasure import erasure_of_annotator, erasure_of_text, redact
 from prefdesk.study.study import Study
 from tests.support.commands import run
 from tests.support.lab import Lab, said

@@ -17,8 +17,8 @@ from prefdesk.records.codec import record_id
 from prefdesk.records.types import Generator, Listing, annotator_named
 from prefdesk.records.verdict import Verdict
 from prefdesk.release.publish.card import literal
+from prefdesk.study.decisions.settings import change_setting
 from prefdesk.study.rubrics import add_rubric, load_rubric
-from prefdesk.study.settings import change_setting
 from prefdesk.study.study import Study
 from tests.support.commands import run
 from tests.support.hub import load_from, serve

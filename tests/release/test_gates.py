@@ -10,8 +10,8 @@ from prefdesk.release.history import record_release
 from prefdesk.release.publish.gates import check_gates, gates_of
 from prefdesk.release.publish.scope import Scope
 from prefdesk.release.select.selection import Selector, release_records
+from prefdesk.study.decisions.settings import change_setting
 from prefdesk.study.rubrics import add_rubric, load_rubric
-from prefdesk.study.settings import change_setting
 from prefdesk.study.study import Study
 from tests.support.commands import run_json
 from tests.support.records import item_records

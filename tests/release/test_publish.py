@@ -19,7 +19,7 @@ from prefdesk.release.history import releases
 from prefdesk.release.publish.checking import check_folder
 from prefdesk.release.publish.draft import draft_release, publish
 from prefdesk.release.publish.hub import Destination
-from prefdesk.study.deciding import decide
+from prefdesk.study.decisions.deciding import decide
 from prefdesk.study.rubrics import add_rubric, load_rubric
 from prefdesk.study.study import Study
 from tests.support.commands import run, run_json

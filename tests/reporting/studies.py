@@ -9,7 +9,7 @@ from prefdesk.records.decisions import Gold
 from prefdesk.records.parts import delivery_records
 from prefdesk.records.types import Generator, Judgment, Note, Sitting, annotator_named
 from prefdesk.records.verdict import Verdict, to_item_order
-from prefdesk.study.deciding import decide
+from prefdesk.study.decisions.deciding import decide
 from prefdesk.study.rubrics import add_rubric, load_rubric
 from prefdesk.study.study import Study
 from tests.support.commands import run

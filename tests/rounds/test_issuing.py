@@ -6,7 +6,7 @@ import pytest
 
 from prefdesk.errors import CancelledError, InputError
 from prefdesk.rounds.issuing import issue_round
-from prefdesk.study.erasure import erasure_of_text, redact
+from prefdesk.study.decisions.erasure import erasure_of_text, redact
 from prefdesk.study.study import Study
 from tests.support.commands import run, run_json
 from tests.support.records import make_project

@@ -7,8 +7,8 @@ from prefdesk.errors import InputError
 from prefdesk.records.decisions import Exclusion
 from prefdesk.records.types import Listing, annotator_named
 from prefdesk.records.verdict import Verdict, to_places
-from prefdesk.study.deciding import decide, join_annotators
-from prefdesk.study.erasure import erasure_of_annotator, erasure_of_text, redact
+from prefdesk.study.decisions.deciding import decide, join_annotators
+from prefdesk.study.decisions.erasure import erasure_of_annotator, erasure_of_text, redact
 from prefdesk.study.rubrics import add_rubric, load_rubric
 from prefdesk.study.study import Study
 from prefdesk.study.tables.core import tables_of

@@ -1,6 +1,6 @@
 import pytest
 
-from prefdesk.study.merge import merge_packs
+from prefdesk.study.merging.packs import merge_packs
 from prefdesk.study.study import Study
 from tests.support.records import answer, issue, make_project
 

@@ -3,9 +3,9 @@ import pytest
 from prefdesk.pack.carve import carved_records
 from prefdesk.records.types import Judgment
 from prefdesk.records.verdict import to_places
-from prefdesk.study.item_lookup import find_item
-from prefdesk.study.merge import merge_packs
-from prefdesk.study.settings import price_of
+from prefdesk.study.decisions.settings import price_of
+from prefdesk.study.items.lookup import find_item
+from prefdesk.study.merging.packs import merge_packs
 from prefdesk.study.study import Study
 from prefdesk.study.tables.core import tables_of
 from tests.support.commands import run, run_json

@@ -13,9 +13,9 @@ from prefdesk.records.codec import KINDS, record_id
 from prefdesk.records.decisions import Exclusion, Gold, Redaction
 from prefdesk.records.types import Plan, annotator_named
 from prefdesk.records.verdict import Verdict
-from prefdesk.study.deciding import decide
-from prefdesk.study.erasure import erasure_of_text, redact
-from prefdesk.study.merge import merge_packs
+from prefdesk.study.decisions.deciding import decide
+from prefdesk.study.decisions.erasure import erasure_of_text, redact
+from prefdesk.study.merging.packs import merge_packs
 from prefdesk.study.rubrics import add_rubric, current_rubric, load_rubric
 from prefdesk.study.study import Study
 from prefdesk.study.tables.core import tables_of

@@ -16,7 +16,7 @@ from prefdesk.records.types import (
     item_of,
 )
 from prefdesk.records.verdict import Verdict, to_item_order
-from prefdesk.study.deciding import decide
+from prefdesk.study.decisions.deciding import decide
 from prefdesk.study.rubrics import add_rubric, load_rubric
 from prefdesk.study.study import Study
 from tests.support.commands import run, run_json

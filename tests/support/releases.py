@@ -9,7 +9,7 @@ from prefdesk.records.decisions import Adjudication, Exclusion, Gold, Replacemen
 from prefdesk.records.parts import assignment_records, delivery_records
 from prefdesk.records.types import Generator, Judgment, Listing, Note, Plan, Sitting, Task, annotator_named
 from prefdesk.records.verdict import Verdict
-from prefdesk.study.deciding import decide
+from prefdesk.study.decisions.deciding import decide
 from prefdesk.study.rubrics import add_rubric, load_rubric
 from prefdesk.study.study import Study
 from tests.support.records import item_records

@@ -8,9 +8,9 @@ from prefdesk.records.decisions import Gold
 from prefdesk.records.types import Judgment, Sitting, annotator_named
 from prefdesk.records.verdict import Verdict
 from prefdesk.rounds.planning import plan_round
-from prefdesk.study.deciding import decide
-from prefdesk.study.item_lookup import find_item
-from prefdesk.study.merge import merge_packs
+from prefdesk.study.decisions.deciding import decide
+from prefdesk.study.items.lookup import find_item
+from prefdesk.study.merging.packs import merge_packs
 from prefdesk.study.rubrics import add_rubric, current_rubric, load_rubric
 from prefdesk.study.study import Study
 from prefdesk.study.tables.core import tables_of

@@ -13,7 +13,7 @@ from prefdesk.records.codec import Encoded, encode, record_id
 from prefdesk.records.parts import assignment_records, delivery_records
 from prefdesk.records.rubric import Form, Rubric
 from prefdesk.records.verdict import Verdict, strengths
-from prefdesk.study.derived import cut_out, may_name_model, nameless
+from prefdesk.study.pieces import cut_out, may_name_model, nameless
 
 PRIVATE = "zq-private"
 """Every text that a user would have supplied holds this."""

@@ -26,7 +26,7 @@ from prefdesk.errors import CancelledError, PrefdeskError
 from prefdesk.intake.read.sources import is_pack
 from prefdesk.pack.opening import open_pack
 from prefdesk.records.base import Id
-from prefdesk.study.deciding import undo
+from prefdesk.study.decisions.deciding import undo
 from prefdesk.wording import excerpt
 
 T = TypeVar("T")

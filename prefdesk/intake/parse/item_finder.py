@@ -23,7 +23,7 @@ from prefdesk.records.base import Id
 from prefdesk.records.codec import encode, record_id
 from prefdesk.records.types import Generator, Item, Listing, Prompt, Response, model_name
 from prefdesk.records.verdict import IN_ORDER, Order, to_places
-from prefdesk.study.derived import cut_out
+from prefdesk.study.pieces import cut_out
 from prefdesk.study.study import Study
 from prefdesk.wording import listed
 

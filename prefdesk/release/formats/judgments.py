@@ -13,7 +13,7 @@ from prefdesk.release.carried_fit import rationale_orders
 from prefdesk.release.privacy.allow_list import AllowList
 from prefdesk.release.select.filters import KEPT, of
 from prefdesk.release.select.selection import Selection
-from prefdesk.study.answers import lettered
+from prefdesk.study.items.answers import lettered
 from prefdesk.study.tables.judgments import Answer
 from prefdesk.study.tables.listed import side_of
 from prefdesk.study.tables.source import lookup

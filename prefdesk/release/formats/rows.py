@@ -23,7 +23,7 @@ from prefdesk.release.select.candidates import GOOD, IDENTICAL, TIE, WON
 from prefdesk.release.select.filters import of
 from prefdesk.release.select.selection import Selection
 from prefdesk.stats.rankings import rank_from_pairs
-from prefdesk.study.answers import by_place, lettered
+from prefdesk.study.items.answers import by_place, lettered
 from prefdesk.study.tables.listed import as_listed
 from prefdesk.study.tables.source import lookup
 from prefdesk.study.tables.stored import order_of

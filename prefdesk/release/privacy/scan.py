@@ -11,8 +11,8 @@ from prefdesk.records.rubric import Rubric
 from prefdesk.release.blocks import Block, read_blocks
 from prefdesk.release.privacy.pii import Kind, sensitive_parts
 from prefdesk.release.publish.scope import Scope
-from prefdesk.study.deciding import set_setting
-from prefdesk.study.erasure import texts_of
+from prefdesk.study.decisions.deciding import set_setting
+from prefdesk.study.decisions.erasure import texts_of
 from prefdesk.study.rulings import Rulings
 from prefdesk.study.study import Study
 

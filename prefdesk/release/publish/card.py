@@ -1,6 +1,7 @@
 """The data card: what a release holds and how it was made, in six parts, with users' text kept as text."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import jinja2
@@ -9,15 +10,16 @@ from polars import col
 
 from prefdesk.errors import InputError
 from prefdesk.options.exports import Container
-from prefdesk.records.types import Generator, model_name
+from prefdesk.records.base import Id
+from prefdesk.records.types import SIMULATED, Generator, model_name
 from prefdesk.release.formats import catalog
 from prefdesk.release.publish.card_header import card_header, split_name
 from prefdesk.release.publish.gates import Gate, coefficient, percent
 from prefdesk.release.publish.manifest import MANIFEST, PUBLIC_PACK
-from prefdesk.release.publish.panel import panel_of
 from prefdesk.release.publish.scope import Scope
 from prefdesk.reporting.render import charts
 from prefdesk.reporting.sections.outcomes import consensus_section
+from prefdesk.study.tables.judgments import ANONYMOUS, STANDINGS
 from prefdesk.study.tables.slices import STANDARD_SLICES
 from prefdesk.study.tables.source import count_values
 from prefdesk.study.tables.status import TERMS
@@ -157,3 +159,50 @@ def _type_name(kind: catalog.Type) -> str:
     if isinstance(kind, list):
         return f"list of {_type_name(kind[0])}"
     return f"({', '.join(kind)})" if isinstance(kind, dict) else str(kind)
+
+
+class Panel(Struct, frozen=True):
+    """Judgments that count, but for `set_aside`. The last five are of annotators, simulated or not."""
+
+    judgments: dict[str, int]
+    """By who gave them: person, simulated, reference, model or check."""
+    names: dict[str, list[str]]
+    """Pseudonyms and model names, under the same keys."""
+    set_aside: dict[str, int]
+    rubrics: frozenset[Id]
+    anonymous: int
+    blinded: int
+    consented: int
+    scales: dict[int, int]
+    abstentions: dict[str, int]
+
+
+def panel_of(scope: Scope) -> Panel:
+    counting, sittings = (
+        scope.judgments.filter(col("standing") == "counted"),
+        [*scope.study.sittings.values()],
+    )
+    given = [(sittings[at], number) for at, number in sorted(counting["sitting"].value_counts().iter_rows())]
+    judgments: Counter[str] = Counter()
+    scales: Counter[int] = Counter()
+    names: dict[str, set[str]] = {}
+    for sitting, number in given:
+        kind = SIMULATED if sitting.simulated else sitting.by
+        judgments[kind] += number
+        names.setdefault(kind, set()).add(scope.allowed.who(sitting))
+        if sitting.by == "person" and sitting.points:
+            scales[sitting.points] += number
+    people, standings = counting.filter(col("by") == "person"), count_values(scope.judgments["standing"])
+    return Panel(
+        judgments=dict(judgments),
+        names={kind: sorted(some - {""}) for kind, some in names.items()},
+        set_aside={
+            why: standings[key] for key, why in STANDINGS.items() if key in standings.keys() - {"counted"}
+        },
+        rubrics=frozenset(sitting.rubric for sitting, _ in given),
+        anonymous=int((people["person"] == ANONYMOUS).sum()),
+        blinded=int((people["round"] > 0).sum()),
+        consented=sum(number for sitting, number in given if sitting.by == "person" and sitting.consent),
+        scales=dict(scales),
+        abstentions=count_values(people["abstain"]),
+    )

@@ -21,7 +21,7 @@ from prefdesk.reporting.sections.judges import policy_section
 from prefdesk.reporting.sections.slices import groups_of, slice_rows
 from prefdesk.stats import Estimate
 from prefdesk.stats.thresholds import Status, meets, stays_even
-from prefdesk.study.settings import Settings, settings_of
+from prefdesk.study.decisions.settings import Settings, settings_of
 from prefdesk.study.study import Study
 from prefdesk.study.tables.slices import STANDARD_SLICES, slice_names, slice_values
 from prefdesk.study.tables.source import count_values

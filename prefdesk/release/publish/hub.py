@@ -236,3 +236,14 @@ def _cause(error: BaseException) -> str:
 
 def _first_words(message: str) -> str:
     return " ".join(message.split())[:300].rstrip(".")
+
+
+def log_in(token: str) -> None:
+    try:
+        huggingface_hub.login(token.strip())
+    except (httpx2.HTTPError, OSError, ValueError):
+        # The client's own error can quote the token, so it is not chained.
+        raise HubError(
+            "The Hub did not accept that token, or cannot be reached. Check the network, and copy a token "
+            "with write access from huggingface.co/settings/tokens."
+        ) from None

@@ -22,7 +22,7 @@ from prefdesk.reporting.sections.agreement import MOST_COMPARED
 from prefdesk.reporting.sections.annotators import Card
 from prefdesk.reporting.warnings import flag_text
 from prefdesk.stats import Estimate
-from prefdesk.study.history import time_text
+from prefdesk.study.decisions.history import time_text
 
 TREND_ANSWERS = 12
 _RESULT_TONES = {"passed": "good", "failed": "bad", "unfinished": "plain"}

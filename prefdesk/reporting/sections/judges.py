@@ -19,7 +19,7 @@ from prefdesk.reporting.sample import ABSTAINED, Sample, share, shares
 from prefdesk.reporting.sections.bias import lean
 from prefdesk.reporting.sections.slices import groups_of
 from prefdesk.stats import Estimate
-from prefdesk.study.settings import settings_of
+from prefdesk.study.decisions.settings import settings_of
 from prefdesk.study.tables.core import Tables
 from prefdesk.study.tables.judgments import ANONYMOUS
 from prefdesk.study.tables.status import USABLE

@@ -9,7 +9,7 @@ import polars as pl
 
 from prefdesk.records.codec import canonical
 from prefdesk.records.types import Message, Note, Prompt, Response
-from prefdesk.study.derived import may_name_model
+from prefdesk.study.pieces import may_name_model
 from prefdesk.study.tables.cache import Layout
 from prefdesk.study.tables.stored import identity
 

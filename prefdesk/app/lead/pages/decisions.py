@@ -9,13 +9,13 @@ from prefdesk.app.lead.widgets.erasing import erase
 from prefdesk.app.lead.widgets.table import Cell, Table, Toned
 from prefdesk.app.lead.worker import Bench
 from prefdesk.app.widgets import button, card, divider, label
-from prefdesk.study.deciding import join_annotators
-from prefdesk.study.erasure import erasure_of_annotator, erasure_of_text
-from prefdesk.study.excluding import exclude, exclusions_named
-from prefdesk.study.gold import answers_of_annotator, mark_gold
-from prefdesk.study.history import Decided, history
+from prefdesk.study.decisions.deciding import join_annotators
+from prefdesk.study.decisions.erasure import erasure_of_annotator, erasure_of_text
+from prefdesk.study.decisions.excluding import exclude, exclusions_named
+from prefdesk.study.decisions.gold import answers_of_annotator, mark_gold
+from prefdesk.study.decisions.history import Decided, history
+from prefdesk.study.decisions.settings import MEANINGS, change_setting, setting_text, settings_of
 from prefdesk.study.lookup import delivery_name, find_annotator
-from prefdesk.study.settings import MEANINGS, change_setting, setting_text, settings_of
 
 if TYPE_CHECKING:
     from prefdesk.app.lead.window import LeadWindow

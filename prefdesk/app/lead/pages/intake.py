@@ -25,7 +25,7 @@ from prefdesk.judging.draft import LETTERS
 from prefdesk.judging.working_copy import can_keep_work
 from prefdesk.options.imports import ImportOptions
 from prefdesk.records.codec import short
-from prefdesk.study.merge import MergedPack
+from prefdesk.study.merging.packs import MergedPack
 from prefdesk.study.study import Study
 from prefdesk.wording import counted, excerpt, listed
 

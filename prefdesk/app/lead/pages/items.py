@@ -31,13 +31,13 @@ from prefdesk.records.codec import short
 from prefdesk.reporting.item_list import ItemRow, Query
 from prefdesk.reporting.render.numbers import percent
 from prefdesk.reporting.review import FIGURES
-from prefdesk.study.cases import Case, case_of
-from prefdesk.study.erasure import erasure_of_item
-from prefdesk.study.excluding import exclude, exclusions_named
-from prefdesk.study.gold import mark_gold, unmark_gold
+from prefdesk.study.decisions.erasure import erasure_of_item
+from prefdesk.study.decisions.excluding import exclude, exclusions_named
+from prefdesk.study.decisions.gold import mark_gold, unmark_gold
+from prefdesk.study.items.cases import Case, case_of
+from prefdesk.study.items.trace import trace
+from prefdesk.study.items.trace_text import trace_text
 from prefdesk.study.summary import Counts
-from prefdesk.study.trace import trace
-from prefdesk.study.trace_text import trace_text
 from prefdesk.wording import counted, listed
 
 if TYPE_CHECKING:

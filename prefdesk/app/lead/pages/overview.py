@@ -18,7 +18,7 @@ from prefdesk.reporting.sections.agreement import agreement_section
 from prefdesk.reporting.sections.outcomes import ConsensusSection, consensus_section
 from prefdesk.reporting.sections.workload import Workload, workloads
 from prefdesk.rounds.next_step import Action, Step, next_step
-from prefdesk.study.settings import settings_of
+from prefdesk.study.decisions.settings import settings_of
 from prefdesk.study.summary import Counts, info
 from prefdesk.wording import counted
 

@@ -29,7 +29,7 @@ from prefdesk.release.publish.hub import Destination
 from prefdesk.release.select.counts import Counts
 from prefdesk.release.select.selection import Selector
 from prefdesk.reporting.item_list import Query
-from prefdesk.study.erasure import erasure_of_text
+from prefdesk.study.decisions.erasure import erasure_of_text
 from prefdesk.wording import counted, listed
 
 if TYPE_CHECKING:

@@ -20,8 +20,8 @@ from prefdesk.app.widgets import checkbox, label, row, set_tooltip
 from prefdesk.records.base import Id
 from prefdesk.records.decisions import Cause
 from prefdesk.reporting.review import FIGURES, ReviewItem, review_items, review_queue
-from prefdesk.study.cases import Case, case_of
-from prefdesk.study.gold import adjudicate
+from prefdesk.study.decisions.gold import adjudicate
+from prefdesk.study.items.cases import Case, case_of
 
 if TYPE_CHECKING:
     from prefdesk.app.lead.window import LeadWindow

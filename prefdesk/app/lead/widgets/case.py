@@ -16,7 +16,7 @@ from prefdesk.app.widgets import LabelRole, Part, card, column
 from prefdesk.judging.draft import LETTERS
 from prefdesk.records.rubric import Form, Rationale
 from prefdesk.records.verdict import Verdict
-from prefdesk.study.cases import Case, CaseAnswer
+from prefdesk.study.items.cases import Case, CaseAnswer
 from prefdesk.wording import excerpt
 
 SIDE_WIDTH, MOST_ANSWERS, LONGEST_NOTE = 300, 30, 2000

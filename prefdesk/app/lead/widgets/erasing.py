@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from prefdesk.app.lead.page import Page, own_name
 from prefdesk.app.widgets import confirm
-from prefdesk.study.erasure import Erasure, redact
+from prefdesk.study.decisions.erasure import Erasure, redact
 from prefdesk.study.study import Study
 from prefdesk.wording import counted, listed
 

@@ -14,8 +14,7 @@ from prefdesk.app.widgets import button, checkbox, column, confirm, row, set_rol
 from prefdesk.errors import InputError
 from prefdesk.options.exports import ExportOptions
 from prefdesk.release.publish.draft import Draft, Publication, draft_release, publish
-from prefdesk.release.publish.hub import Destination, HubError, require_token
-from prefdesk.release.publish.login import log_in
+from prefdesk.release.publish.hub import Destination, HubError, log_in, require_token
 from prefdesk.wording import counted, listed
 
 LICENCES = {

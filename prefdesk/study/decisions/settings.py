@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from prefdesk.errors import InputError
 from prefdesk.records.base import Id
-from prefdesk.study.deciding import set_setting
+from prefdesk.study.decisions.deciding import set_setting
 from prefdesk.study.lookup import find_delivery
 from prefdesk.study.study import Study
 from prefdesk.wording import listed

@@ -8,8 +8,8 @@ from msgspec import Struct
 from prefdesk.errors import InputError
 from prefdesk.records.base import MAX_SAFE_INTEGER
 from prefdesk.records.decisions import Exclusion
-from prefdesk.study.deciding import decide, lift
-from prefdesk.study.item_lookup import find_target
+from prefdesk.study.decisions.deciding import decide, lift
+from prefdesk.study.items.lookup import find_target
 from prefdesk.study.lookup import find_annotator, find_deliveries
 from prefdesk.study.study import Study
 from prefdesk.study.tables.core import count_excluded

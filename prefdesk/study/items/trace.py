@@ -20,9 +20,9 @@ from prefdesk.records.types import (
 )
 from prefdesk.records.verdict import Order, Verdict, to_places
 from prefdesk.records.words import letter
-from prefdesk.study.answers import answer_words, by_place
-from prefdesk.study.history import Decided, history, time_text
-from prefdesk.study.item_lookup import find_item
+from prefdesk.study.decisions.history import Decided, history, time_text
+from prefdesk.study.items.answers import answer_words, by_place
+from prefdesk.study.items.lookup import find_item
 from prefdesk.study.lookup import delivery_name
 from prefdesk.study.study import Study
 from prefdesk.study.tables.core import Tables, tables_about

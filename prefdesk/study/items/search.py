@@ -5,7 +5,7 @@ from polars import col
 
 from prefdesk.records.base import Id
 from prefdesk.records.types import Prompt, Response, folded
-from prefdesk.study.erasure import texts_of
+from prefdesk.study.decisions.erasure import texts_of
 from prefdesk.study.lookup import SHORTEST_PREFIX
 from prefdesk.study.tables.core import Tables
 from prefdesk.study.tables.stored import keys

@@ -12,8 +12,8 @@ from prefdesk.records.rubric import Form
 from prefdesk.records.types import Judgment, Note, Source, Span
 from prefdesk.records.verdict import IN_ORDER, Order, to_places
 from prefdesk.records.words import letter
-from prefdesk.study.answers import answer_words, by_place
-from prefdesk.study.derived import nameless
+from prefdesk.study.items.answers import answer_words, by_place
+from prefdesk.study.pieces import nameless
 from prefdesk.study.rubrics import latest_rubrics
 from prefdesk.study.study import Content, Study
 from prefdesk.study.tables.core import Tables, tables_about

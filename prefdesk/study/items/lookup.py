@@ -11,8 +11,8 @@ from prefdesk.records.base import Id
 from prefdesk.records.codec import record_id, short
 from prefdesk.records.types import Item, Listing, folded
 from prefdesk.records.verdict import Order
-from prefdesk.study.derived import cut_out
 from prefdesk.study.lookup import SHORTEST_PREFIX, the_one
+from prefdesk.study.pieces import cut_out
 from prefdesk.study.study import Study
 from prefdesk.study.tables.core import tables_about, tables_of
 from prefdesk.study.tables.stored import order_of

@@ -11,9 +11,9 @@ from prefdesk.pack.opening import open_pack
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id
 from prefdesk.records.codec import Encoded
-from prefdesk.study.admission import Admission, Admitter
+from prefdesk.study.decisions.withdrawal import keep_withdrawn_out
+from prefdesk.study.merging.admission import Admission, Admitter
 from prefdesk.study.study import Study
-from prefdesk.study.withdrawal import keep_withdrawn_out
 
 
 class MergedPack(Struct, frozen=True):

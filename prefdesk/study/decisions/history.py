@@ -18,7 +18,7 @@ from prefdesk.records.decisions import (
     Ruling,
     Setting,
 )
-from prefdesk.study.answers import answer_words
+from prefdesk.study.items.answers import answer_words
 from prefdesk.study.lookup import delivery_name
 from prefdesk.study.study import Study
 from prefdesk.study.tables.core import tables_about, tables_of

@@ -12,7 +12,7 @@ from prefdesk.records.codec import short
 from prefdesk.records.decisions import Adjudication, Cause, Gold
 from prefdesk.records.types import Item
 from prefdesk.records.verdict import Verdict
-from prefdesk.study.deciding import decide, lift
+from prefdesk.study.decisions.deciding import decide, lift
 from prefdesk.study.rubrics import current_rubric
 from prefdesk.study.study import Study
 from prefdesk.study.tables.core import tables_of

@@ -16,14 +16,14 @@ from prefdesk.records.decisions import Redaction
 from prefdesk.records.types import Item, Listing, Note, Prompt, Release, ReleasePart, Response
 from prefdesk.records.verdict import Order, to_places
 from prefdesk.records.words import letter
-from prefdesk.study.deciding import now_ms
-from prefdesk.study.item_lookup import find_part
+from prefdesk.study.decisions.deciding import now_ms
+from prefdesk.study.decisions.withdrawal import erase, names_and_notes
+from prefdesk.study.items.lookup import find_part
 from prefdesk.study.lookup import find_annotator
 from prefdesk.study.study import Study
 from prefdesk.study.tables.cache import purge_cache
 from prefdesk.study.tables.core import Tables, tables_of
 from prefdesk.study.tables.stored import keys, order_of
-from prefdesk.study.withdrawal import erase, names_and_notes
 from prefdesk.wording import listed
 
 SHORTEST_TEXT = 3

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from prefdesk.records.codec import short
 from prefdesk.records.types import Generator, Message
 from prefdesk.records.words import letter
-from prefdesk.study.history import Decided
+from prefdesk.study.decisions.history import Decided
+from prefdesk.study.items.trace import Trace, TracedJudgment, TracedListing, TracedRelease
 from prefdesk.study.tables.judgments import STANDINGS
 from prefdesk.study.tables.status import STATUSES
-from prefdesk.study.trace import Trace, TracedJudgment, TracedListing, TracedRelease
 from prefdesk.wording import excerpt, listed
 
 

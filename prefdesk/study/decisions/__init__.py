@@ -1,0 +1,1 @@
+"""What the lead decides: gold, adjudications, exclusions, aliases, settings and erasures."""

@@ -1,0 +1,1 @@
+"""Taking other packs into a project."""
