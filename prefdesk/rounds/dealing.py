@@ -13,6 +13,8 @@ from prefdesk.records.base import Key
 
 MOST_SWAPS = 30_000
 SWAPS_PER_ITEM = 300
+# Where every two people share this many items, chance has mixed them well enough for κ.
+ENOUGH_SHARED = 50
 
 
 class Seats(Struct, frozen=True, gc=False):
@@ -56,7 +58,7 @@ def _mix_partners(panels: list[list[Key]], seats: Sequence[Seats], rng: Random) 
     if not meetings or len(panels) < 2 or couples > MOST_SWAPS or meetings > 100 * MOST_SWAPS:
         return
     shared = Counter(chain.from_iterable(combinations(sorted(panel), 2) for panel in panels))
-    due = max(1, meetings // couples)
+    due = min(max(1, meetings // couples), ENOUGH_SHARED)
     tries = min(MOST_SWAPS, SWAPS_PER_ITEM * len(panels))
     while tries > 0 and max(shared.values()) > 1:
         strangers = [couple for couple in combinations(sorted(items_of), 2) if shared[couple] < due]

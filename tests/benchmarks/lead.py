@@ -1,4 +1,4 @@
-"""The lead's window in a fresh process: launch, figures, and the longest stall while browsing.
+"""The lead's window in a fresh process: launch, figures, stalls while browsing, and rulings in Review.
 
 python -m tests.benchmarks.lead PROJECT_PACK
 """
@@ -6,22 +6,28 @@ python -m tests.benchmarks.lead PROJECT_PACK
 import json
 import os
 import resource
+import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 
+RULINGS, READING_SECONDS = 30, 0.4
+
 
 def measure(project_pack):
-    """Open a pack without changing it, then scroll, search and open items.
+    """Open a copy of a pack, then scroll, search, open items and rule on some.
 
     Times run from starting Python. The window is usable once it has shown the study's counts. A stall is the
     longest gap between two ticks of a timer on the window's thread, in wall time, so it includes any wait
     for the interpreter; beside it stands the most CPU time that this thread spent in one gap.
+    A ruling is timed from its last key until the next case has been painted.
     """
     with tempfile.TemporaryDirectory() as scratch:
         private = {"XDG_CONFIG_HOME": scratch, "XDG_DATA_HOME": scratch}
-        command = [sys.executable, __file__, "--inside", str(project_pack), str(time.time())]
+        copy = shutil.copy(project_pack, scratch)
+        command = [sys.executable, __file__, "--inside", copy, str(time.time())]
         environment = {"QT_QPA_PLATFORM": "offscreen"} | os.environ | private
         return json.loads(subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout)
 
@@ -79,6 +85,10 @@ def _inside(pack, started):
         before = time.perf_counter()
         found[f"{name}_stall_ms"], found[f"{name}_stall_cpu_ms"] = pulse.run(steps)
         found[f"{name}_seconds"] = time.perf_counter() - before
+    rulings = []
+    pulse.run(_ruling(window, rulings))
+    if rulings:
+        found |= {"ruling_median_ms": statistics.median(rulings), "ruling_longest_ms": max(rulings)}
     window.close()
     return found | {"memory_peak_mib": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
 
@@ -111,6 +121,26 @@ def _browsing(window):
             yield idle
 
     return {"list": listing(), "scroll": scrolling(), "search": searching(), "open_ten": opening()}
+
+
+def _ruling(window, milliseconds):
+    from PySide6.QtCore import Qt
+    from PySide6.QtTest import QTest
+
+    window.tabs["review"].click()
+    yield lambda: not window.worker.jobs
+    page = window.page
+    while len(milliseconds) < RULINGS and (case := page.case.case):
+        QTest.keyClicks(page, "2u")
+        QTest.keyClicks(page.case.view.rationale, "Clearer.")
+        read = time.perf_counter() + READING_SECONDS
+        yield lambda read=read: time.perf_counter() > read
+        before = time.perf_counter()
+        QTest.keyClick(page, Qt.Key_Return, Qt.ControlModifier)
+        yield lambda case=case: page.case.case not in (None, case) or not window.worker.jobs
+        assert page.case.case != case, "the ruling was not saved"
+        window.repaint()
+        milliseconds.append((time.perf_counter() - before) * 1000)
 
 
 if __name__ == "__main__":
