@@ -64,7 +64,7 @@ def export_command(
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Write training rows, the consensus or the raw votes."""
+    """Write training rows, the consensus, the raw votes or an SQLite database."""
     from prefdesk.release.export import export
     from prefdesk.study.study import Study
 
@@ -84,5 +84,5 @@ def export_command(
     say(f"{'Would write' if dry_run else 'Wrote'} {rows} to {where}{number}.", bold=True)
     for text in done.notes:
         note(text)
-    if not dry_run:
+    if not dry_run and done.format != "sqlite":
         suggest("publish", pack, "OWNER/NAME", "--license", "ID")

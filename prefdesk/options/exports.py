@@ -57,11 +57,11 @@ STRING_FORMATS = frozenset({"dpo", "reward", "kto", "ranking", "sft", "critique"
 _VOTED = PAIR_FORMATS | {"kto", "consensus"}
 
 _FORMATS: dict[FormatName, str] = {
-    "dpo": "Chosen and rejected (DPO)",
-    "reward": "Reward modelling, with margins",
-    "kto": "Good or bad (KTO)",
+    "dpo": "DPO",
+    "reward": "Reward modelling",
+    "kto": "KTO",
     "ranking": "Rankings",
-    "sft": "Rewrites (SFT)",
+    "sft": "SFT",
     "critique": "Critiques",
     "llamafactory": "LLaMA-Factory",
     "openai": "OpenAI",
@@ -233,7 +233,11 @@ class ExportOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     shares: Annotated[
         Converted[tuple[int, int, int] | None, str | Sequence[int] | None],
         Splits(
-            "--split", "Splits", "Train, validation and test in per cent.", metavar="90/5/5", choices=_SPLITS
+            "--split",
+            "Train/val/test",
+            "Train, validation and test in per cent.",
+            metavar="90/5/5",
+            choices=_SPLITS,
         ),
     ] = _SHARES
     by_source: Annotated[

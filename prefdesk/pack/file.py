@@ -159,6 +159,12 @@ class Pack:
         with database.explained(self.path):
             return {record.hex() for (record,) in self.db.execute(query, (*bounds, kind))}
 
+    def ids_after(self, horizon: int) -> list[Id]:
+        """The records that were added since the pack had that horizon, in order."""
+        query = "SELECT id FROM record WHERE seq > ? AND seq <= ? ORDER BY seq"
+        with database.explained(self.path):
+            return [record.hex() for (record,) in self.db.execute(query, (horizon, self.horizon))]
+
     def ids(self, kind: str) -> set[Id]:
         return {record.hex() for chunk in self.chunks(kind) for _, record, _ in chunk}
 

@@ -17,15 +17,25 @@ _OPTIONS: dict[str, type[Struct]] = {
     "merge": ImportOptions,
 }
 # The page that does each command's work.
-PAGES = {
-    "assign": "Rounds",
-    "rubric": "Rubric",
-    "report": "Quality",
-    "adjudicate": "Review",
-    **dict.fromkeys(("gold", "trace"), "Items"),
-    **dict.fromkeys(("export", "publish"), "Release"),
-    **dict.fromkeys(("import", "merge"), "Overview"),
-    **dict.fromkeys(("exclude", "alias", "redact", "set", "undo"), "Decisions"),
+_PAGES = {
+    "assign": "rounds",
+    "rubric": "rubric",
+    "report": "quality",
+    "adjudicate": "review",
+    **dict.fromkeys(("gold", "trace"), "items"),
+    **dict.fromkeys(("export", "publish"), "release"),
+    **dict.fromkeys(("import", "merge"), "overview"),
+    **dict.fromkeys(("exclude", "alias", "redact", "set", "undo"), "decisions"),
+}
+# Flags whose work is done by a page's own controls. The lists of an import are made from its file.
+_OWN_CONTROLS = {
+    "--map": "use the lists under “Columns”",
+    **dict.fromkeys(("--values", "--scale"), "use the lists under “Labels”"),
+    "--accept-findings": "press “All are harmless” under PII",
+    "--check": "look under Gates on the Release page",
+    "--overwrite": "delete it first",
+    "--public": "tick “Public”",
+    "--rewrite": "choose a row under Deliveries and press “Write that file again”",
 }
 
 
@@ -33,22 +43,37 @@ def in_window(message: object, command: str = "") -> str:
     """`command` is the one whose work was being done, and so whose options a remedy means."""
     if isinstance(message, OptionError):
         return message.worded(lambda option: f"“{option.label}”")
-    advice = message.advice if isinstance(message, PrefdeskError) else message
-    if not isinstance(advice, Advice):
-        return str(message)
+    advice = _advice(message)
     return " ".join([advice.cause, *(f"{each.purpose}, {_step(each, command)}." for each in advice.remedies)])
 
 
+def remedy_pages(message: object) -> list[str]:
+    """The pages that do the work of the commands that its remedies name."""
+    return list(filter(None, (_page_of(each.command) for each in _advice(message).remedies)))
+
+
+def _advice(message: object) -> Advice:
+    if isinstance(message, PrefdeskError):
+        return message.advice
+    return message if isinstance(message, Advice) else Advice(str(message))
+
+
+def _page_of(command: str) -> str:
+    return _PAGES.get(command.partition(" ")[0], "")
+
+
 def _step(remedy: Remedy, doing: str) -> str:
+    if remedy.option in _OWN_CONTROLS:
+        return _OWN_CONTROLS[remedy.option]
     command = remedy.command or doing
-    page = PAGES.get(command.partition(" ")[0])
+    page = _page_of(command)
     if page and not remedy.option:
-        return f"go to {page}"
+        return f"go to {page.title()}"
     for options in [each for name, each in _OPTIONS.items() if command in (name, "")]:
         for option in declared(options).values():
             if option.label and (step := _use_of(option, remedy)):
                 place = "" if option.name in IN_VIEW[options] else f" (see {MORE})"
-                return f"go to {page} and " * (command != doing) + step + place
+                return f"go to {page.title()} and " * (command != doing) + step + place
     typed = " ".join(filter(None, (command, remedy.option, remedy.value)))
     return f"run 'prefdesk {typed}' in a terminal" if command else f"add {typed} in a terminal"
 
@@ -62,10 +87,8 @@ def _use_of(option: Option, remedy: Remedy) -> str:
         return ""
     if isinstance(option, Switch):
         return f"tick “{option.label}”"
-    if option.name in ("maps", "values", "scale"):
-        # Their values are only examples, and the window has lists made from the file.
-        heading = declared(ImportOptions)["maps" if option.name == "maps" else "values"].label
-        return f"use the lists under “{heading}”"
+    if isinstance(option, NameSet) and remedy.value == "all":
+        return f"tick all under “{option.label}”"
     values = remedy.value.split(",")
     if all(value in option.choices for value in values):
         words = " and ".join(f"“{option.choices[value]}”" for value in values)

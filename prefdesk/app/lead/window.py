@@ -15,7 +15,7 @@ from prefdesk.app import theme
 from prefdesk.app.judge.controls import control
 from prefdesk.app.judge.header import Notice
 from prefdesk.app.judge.remembered import recalled, remember
-from prefdesk.app.lead.advice import in_window
+from prefdesk.app.lead.advice import in_window, remedy_pages
 from prefdesk.app.lead.page import Page, own_name
 from prefdesk.app.lead.pages.welcome import note_recent
 from prefdesk.app.lead.widgets.controls import holder
@@ -177,9 +177,9 @@ class LeadWindow(QWidget):
         """Make decisions, and offer to undo them."""
 
         def made(bench: Bench) -> list[Id]:
-            before = set(bench.study.rulings.history)
+            before = bench.study.pack.horizon
             work(bench)
-            return [id_ for id_ in bench.study.rulings.history if id_ not in before]
+            return bench.study.pack.ids_after(before)
 
         def done(decisions: list[Id]) -> None:
             (then or self.reload)()
@@ -190,7 +190,7 @@ class LeadWindow(QWidget):
     def undo(self, decisions: Sequence[Id]) -> None:
         def work(bench: Bench) -> None:
             with bench.study.change():
-                for decision in decisions:
+                for decision in [id_ for id_ in decisions if id_ in bench.study.rulings.history]:
                     undo(bench.study, decision, who=who)
 
         who = own_name()
@@ -206,9 +206,15 @@ class LeadWindow(QWidget):
         self._undoable = list(undoable)
         self._undo.setVisible(bool(undoable))
 
+    def advise(self, message: object) -> None:
+        """Show an error or a note, with a button to the page where a remedy lies, if that is another."""
+        elsewhere = [page for page in remedy_pages(message) if page != self.showing]
+        action = (f"Go to {TABS[elsewhere[0]]}", partial(self._turn, elsewhere[0])) if elsewhere else None
+        self.notice.say(in_window(message, self.page.command if self.page else ""), action)
+
     def report(self, error: Exception) -> None:
         if isinstance(error, PrefdeskError | OSError):
-            self.notice.say(in_window(error, self.page.command if self.page else ""))
+            self.advise(error)
         else:
             self.notice.say(
                 f"prefdesk ran into a fault of its own ({error!r}). What was saved before is safe."

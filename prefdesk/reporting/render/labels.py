@@ -51,7 +51,7 @@ def outcome_split(found: ConsensusSection) -> Split:
     if not found.pairs:
         return Split(f"{counted(sum(found.alone.values()), 'response')} judged", found.alone)
     parts = {words: getattr(found, key) for key, words in _OUTCOMES.items()}
-    return Split(counted(found.pairs, "pair"), parts, list(_OUTCOMES), brief=True)
+    return Split(counted(found.pairs, "usable pair"), parts, list(_OUTCOMES), brief=True)
 
 
 def consensus_blocks(report: Report) -> Iterator[Block]:

@@ -18,6 +18,8 @@ def lead(qapp, tmp_path, monkeypatch):
         return windows[-1]
 
     yield open_pack
+    # A test that fails with an unsaved rubric must not wait for an answer.
+    monkeypatch.setattr("prefdesk.app.lead.pages.rubric.confirm", lambda *_: True)
     for window in windows:
         for each in (*window.others, window):
             assert each.close()

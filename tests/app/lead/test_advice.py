@@ -26,12 +26,15 @@ from tests.app.lead.studies import stock
             "export",
             "tick “LLM judges” under “Label sources” (see More)",
         ),
-        (Remedy("To go on", "--split"), "export", "set “Splits”"),
+        (Remedy("To go on", "--split"), "export", "set “Train/val/test”"),
         (
             Remedy("To go on", "--split", value="NAME"),
             "import",
             "run 'prefdesk import --split NAME' in a terminal",
         ),
+        (Remedy("To go on", "--labels", value="all"), "export", "tick all under “Label sources” (see More)"),
+        (Remedy("To go on", "--accept-findings"), "export", "press “All are harmless” under PII"),
+        (Remedy("To go on", "--map", value="id=COLUMN"), "import", "use the lists under “Columns”"),
         (Remedy("To go on", command="undo"), "import", "go to Decisions"),
         (Remedy("To go on", command="salvage"), "", "run 'prefdesk salvage' in a terminal"),
     ],
@@ -39,6 +42,14 @@ from tests.app.lead.studies import stock
 def test_a_remedy_names_its_control_or_else_its_command(remedy, doing, step):
     assert in_window(InputError("It failed.", remedy), doing) == f"It failed. To go on, {step}."
     assert in_window(Advice("Note.", remedy), doing) == f"Note. To go on, {step}."
+
+
+def test_a_remedy_on_another_page_comes_with_a_button(lead, lab):
+    stock(lab)
+    window = lead(lab.pack)
+    window.report(InputError("It failed.", Remedy("To take that back", command="undo")))
+    press(window, "Go to Decisions")
+    assert window.page.title.text() == "Decisions"
 
 
 def test_a_refused_option_goes_by_its_label():
@@ -78,6 +89,6 @@ def test_options_that_do_not_apply_are_off_and_a_contradiction_is_said_in_place(
     assert button(window, "Write the files").isEnabled()
     press(window, "Release")
     press(window, "More")
-    fill(window, Format="Good or bad (KTO)", Good_from="30")
+    fill(window, Format="KTO", Good_from="30")
     assert "“Bad up to” must lie below “Good from”." in words(window)
     assert not button(window, "Export one file…").isEnabled()

@@ -1,3 +1,4 @@
+import sqlite_utils
 from PySide6.QtGui import QTextDocument
 
 from prefdesk.app.lead.widgets.card import CardView, card_html
@@ -34,6 +35,20 @@ def test_a_release_counts_live_and_exports_the_command_lines_rows(lead, lab, pic
     assert not button(window, "Export one file…").isEnabled()
 
 
+def test_a_database_is_exported_as_one_file_only(lead, lab, picking, tmp_path):
+    stock(lab, 6)
+    window = lead(lab.pack)
+    press(window, "Release")
+    fill(window, Format="SQLite database")
+    assert not button(window, "Export a folder…").isEnabled()
+    assert not button(window, "Publish…").isEnabled()
+    picking(tmp_path / "study")
+    press(window, "Export one file…")
+    database = sqlite_utils.Database(tmp_path / "study.db")
+    assert (database["items"].count, database["votes"].count) == (6, 12)
+    database.close()
+
+
 def test_a_finding_holds_back_a_public_release_and_its_erasure_asks_first(lead, lab, hub, monkeypatch):
     stock(lab)
     lab.vote(lab.item("Write to ana.lima@clinic-mail.org", "x", "y"), 1)
@@ -43,7 +58,7 @@ def test_a_finding_holds_back_a_public_release_and_its_erasure_asks_first(lead, 
     press(window, "Release")
     turn(window, "Publish")
     fill(window, Name_on_the_Hub="lab/public", Licence="MIT")
-    press(window, "Anyone may read it")
+    press(window, "Public")
     press(window, "Publish")
     assert "press “Sign in”" in words(window)
     answering("Sign in", Token=TOKEN)

@@ -42,8 +42,8 @@ def test_judging_here_is_blind_and_ends_in_agreement_with_the_source_and_oneself
             errs = named(window, "Prompt").toPlainText().strip() in errs_on
             keys(window, "27"[place_of(window, "poor" if errs else "good")], "Return")
         press(window, "See the results" if errs_on else "← Back to the study")
-    assert named(window, "With the source's labels").value.text() == "75%"
-    assert named(window, "With yourself").value.text() == "50%"
+    assert named(window, "Agreement with the source's labels").value.text() == "75%"
+    assert named(window, "Self-consistency").value.text() == "50%"
     with Study.open(lab.pack) as study:
         assert study.pack.seal.counts["judgment"] == 12
 

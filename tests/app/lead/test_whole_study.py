@@ -82,7 +82,7 @@ def test_a_csv_becomes_the_same_published_rows_as_on_the_command_line(lead, hub,
         if number == 1:
             assert "Not yet judged by anyone: 6 items" in words(window)
             press(window, "Rubric")
-            fill(window, Name="revised", Saying_why="Not asked")
+            fill(window, Name="revised", Rationale="Not asked")
             press(window, "Save as a new version")
             assert "Saved as revised v2" in words(window)
 

@@ -10,7 +10,7 @@ from prefdesk.app.lead.widgets.table import Cell, Table, Toned
 from prefdesk.app.lead.worker import Bench
 from prefdesk.app.widgets import button, card, divider, label
 from prefdesk.study.decisions.deciding import join_annotators
-from prefdesk.study.decisions.erasure import erasure_of_annotator, erasure_of_text
+from prefdesk.study.decisions.erasure import erasure_named
 from prefdesk.study.decisions.excluding import exclude, exclusions_named
 from prefdesk.study.decisions.gold import answers_of_annotator, mark_gold
 from prefdesk.study.decisions.history import Decided, history
@@ -20,7 +20,6 @@ from prefdesk.study.lookup import delivery_name, find_annotator
 if TYPE_CHECKING:
     from prefdesk.app.lead.window import LeadWindow
 
-KINDS = {"adjudication": "Adjudication", "alias": "Alias", "redaction": "Redaction"}
 NOTHING = "Your rulings, gold marks and exclusions will be listed here, and each can be undone."
 
 
@@ -100,7 +99,7 @@ class DecisionsPage(Page):
         self._known = known
         rows: list[list[Cell]] = []
         for each in known.made:
-            cells = each.time, KINDS.get(each.kind, each.kind.title()), each.what, each.reason, each.who
+            cells = each.time, each.kind.title(), each.what, each.reason, each.who
             rows.append([Toned(text, "text" if each.current else "faint") for text in cells])
         self.table.show_rows(("When", "Kind", "What", "Reason", "By"), rows, (170, 110, 0, 220, 90))
         for tool in self._on_people:
@@ -187,7 +186,7 @@ class DecisionsPage(Page):
         text, reason = line("Exactly as it is written"), line("Do not repeat the text here")
         about = "Every prompt, response and rationale that holds this text is erased whole."
         if inquire(self, "Erase a text", about, {"Text": text, "Reason": reason}, "Go on…"):
-            erase(self, partial(erasure_of_text, text=text.text()), reason.text())
+            erase(self, partial(erasure_named, text=text.text()), reason.text())
 
     def _withdraw(self) -> None:
         person, about = (
@@ -195,5 +194,4 @@ class DecisionsPage(Page):
             "Their name and rationales are erased, and their votes count nowhere.",
         )
         if inquire(self, "Withdraw an annotator", about, {"Annotator": person}, "Go on…"):
-            name = person.value
-            erase(self, lambda study: erasure_of_annotator(study, find_annotator(study, name)))
+            erase(self, partial(erasure_named, annotator=person.value))

@@ -31,7 +31,7 @@ from prefdesk.records.codec import short
 from prefdesk.reporting.item_list import ItemRow, Query
 from prefdesk.reporting.render.numbers import percent
 from prefdesk.reporting.review import FIGURES
-from prefdesk.study.decisions.erasure import erasure_of_item
+from prefdesk.study.decisions.erasure import erasure_named
 from prefdesk.study.decisions.excluding import exclude, exclusions_named
 from prefdesk.study.decisions.gold import mark_gold, unmark_gold
 from prefdesk.study.items.cases import Case, case_of
@@ -48,6 +48,7 @@ WIDTHS = (170, 0, 100, 170, 110, 110)
 FETCHED_AROUND, MOST_KEPT, MOST_LINES = 60, 5000, 90
 SHOWN = {"Every item": "all", "Gold": "gold", "Excluded": "excluded", "There is a winner": "won"}
 SHOWN |= {meaning.capitalize(): figure for figure, (meaning, _) in FIGURES.items()}
+GOLD_HINT = "To mark it as gold, first choose its right answer."
 _TONES = {"gold": "warning", "adjudicated": "accent_text"}
 _WAITING: list[Cell] = ["", Toned("…", "faint"), 0, "", "", ""]
 
@@ -118,9 +119,7 @@ class ItemsPage(Page):
             "Rule on it", lambda: self.lead.go("review", self._case.item), tip="Give it its final answer"
         )
         tools = holder(row(self._gold, rule, self._exclude, button("Erase…", self._erase, "danger")))
-        self.item = CaseView(
-            tools, "off", lambda: "Gold is an item with a known answer: choose that answer first."
-        )
+        self.item = CaseView(tools, "off", lambda: "" if self._case.gold else GOLD_HINT)
         self._lineage = Stack(spacing=8)
         self._lineage.setViewportMargins(0, 8, 0, 0)
         self.item.side.addTab(self._lineage, "Lineage")
@@ -294,4 +293,4 @@ class ItemsPage(Page):
         part = Choice(parts | {"Rationales and rewrites": "notes", "All of it": "all"})
         if inquire(self, "Erase", "For text that must not stay in the study.", {"What": part}, "Go on…"):
             chosen = part.value
-            erase(self, lambda study: erasure_of_item(study, item, chosen))
+            erase(self, lambda study: erasure_named(study, item=item, part=chosen))

@@ -109,13 +109,8 @@ class OverviewPage(Page):
 
     def _show_counts(self, counts: Counts) -> None:
         self.counts = counts
-        others = counts.items - counts.usable
-        what = prose(
-            f"Not counting {others:,} gold or set aside."
-            if others
-            else "Each is a prompt with its responses.",
-            "caption",
-        )
+        others = " The others are gold or set aside." * (counts.usable < counts.items)
+        what = prose(f"Of {counted(counts.items, 'item')}.{others}", "caption")
         named = f"From {counted(counts.annotators, 'named annotator')}." if counts.annotators else ""
         whose = prose(named or "Each is one answer to one item.", "caption")
         annotators = partial(self.lead.go, "quality", "annotators")

@@ -100,14 +100,14 @@ class PilotPage(Page):
         self._table.show_rows(("Pass", "Name", "Progress", "Answered", ""), rows)
         figures = (
             Figure(
-                "With the source's labels",
+                "Agreement with the source's labels",
                 check.with_source,
                 "pair",
                 "How often you pick the same winner.",
                 mark=0.5,
             ),
             Figure(
-                "With yourself",
+                "Self-consistency",
                 check.with_oneself,
                 "pair",
                 "How often your second pass picks the same winner.",

@@ -29,13 +29,18 @@ from prefdesk.release.publish.hub import Destination
 from prefdesk.release.select.counts import Counts
 from prefdesk.release.select.selection import Selector
 from prefdesk.reporting.item_list import Query
-from prefdesk.study.decisions.erasure import erasure_of_text
+from prefdesk.study.decisions.erasure import erasure_named
 from prefdesk.wording import counted, listed
 
 if TYPE_CHECKING:
     from prefdesk.app.lead.window import LeadWindow
 
-_FILE_KINDS = {"jsonl": "JSON Lines", "parquet": "Parquet", "csv": "CSV"}
+_FILE_KINDS = {
+    "jsonl": ("JSON Lines", ".jsonl"),
+    "parquet": ("Parquet", ".parquet"),
+    "csv": ("CSV", ".csv"),
+    "sqlite": ("SQLite", ".db"),
+}
 NO_FINDINGS = (
     "No e-mail address, phone number or access key was found. Names and street addresses are not looked for."
 )
@@ -171,11 +176,13 @@ class ReleasePage(Page):
         self._notes.setText(
             " ".join([f"Left out: {left_out or 'none'}.", *(in_window(each, self.command) for each in notes)])
         )
+        wish = self._hub.wish
+        is_database = wish.options.format == "sqlite"  # It is one file, and is not published.
         for outlet in self._outlets:
-            outlet.setEnabled(True)
+            outlet.setEnabled(outlet is self._outlets[0] or not is_database)
         self.read(
             "preview",
-            partial(_preview, self._hub.wish),
+            partial(_preview, wish),
             self._show_preview,
             lambda error: self._clear(in_window(error, self.command)),
         )
@@ -209,7 +216,7 @@ class ReleasePage(Page):
         if action == "show":
             self.lead.go("items", Query(finding.text))
         elif action == "erase":
-            erase(self, partial(erasure_of_text, text=finding.text), f"It looked like: {finding.kind}")
+            erase(self, partial(erasure_named, text=finding.text), f"It looked like: {finding.kind}")
         else:
             self._accept([finding])
 
@@ -221,13 +228,12 @@ class ReleasePage(Page):
 
     def _export_file(self) -> None:
         options, pack = replace(self._form.options, shares=None, resplit=False, by_source=False), self._pack
-        containers = FORMATS[options.format].containers
-        kinds = ";;".join(f"{_FILE_KINDS[each]} (*.{each})" for each in containers)
-        if path := pick_new_file(
-            self, "Export", pack.with_name(f"{pack.stem}-{options.format}.{containers[0]}"), kinds
-        ):
+        kinds = [_FILE_KINDS[each] for each in FORMATS[options.format].containers]
+        filters, suffix = ";;".join(f"{name} (*{ending})" for name, ending in kinds), kinds[0][1]
+        proposed = pack.with_name(f"{pack.stem}-{options.format}{suffix}")
+        if path := pick_new_file(self, "Export", proposed, filters):
             # The dialog has asked about replacing the very name that it gave.
-            named = path if path.suffix else path.with_suffix(f".{containers[0]}")
+            named = path if path.suffix else path.with_suffix(suffix)
             self.lead.write(
                 lambda bench: export(
                     bench.study, named, options, overwrite=named == path, progress=bench.progress
@@ -254,4 +260,4 @@ class ReleasePage(Page):
     def _exported(self, done: Exported) -> None:
         self.lead.finish(f"Exported {counted(sum(done.counts.rows.values()), 'row')} to {done.out}.")
         if done.release is None:
-            self.lead.notice.say(in_window(done.notes[-1]))
+            self.lead.advise(done.notes[-1])

@@ -221,5 +221,7 @@ class ReviewPage(Page):
         self.case.case, self._last_ruled = None, item
         if self.lead.page is self:
             self._show_queue(self._at)
+            # The next ruling needs the decisions, which are read again now rather than then.
+            self.read("rulings", lambda bench: bench.study.rulings, lambda _: None)
         else:
             self.lead.reload()

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from PySide6.QtWidgets import QFrame, QLineEdit
 
-from prefdesk.app.lead.advice import in_window
 from prefdesk.app.lead.page import Page
 from prefdesk.app.lead.widgets.controls import Choice, form, inquire, line, prose
 from prefdesk.app.lead.worker import Bench
@@ -66,7 +65,7 @@ class PublishPanel(QFrame):
         self._page, self._lead, self._options = page, page.lead, options
         self._repository, self._licence = line("your-lab/your-dataset"), Choice(LICENCES)
         self._use, self._misuse = line("What the data is for"), line("What it must not be used for")
-        self._public = checkbox("Anyone may read it")
+        self._public = checkbox("Public", tip="Anyone may read it")
         self.send = button("Publish", self._publish, "primary")
         fields = {
             "Name on the Hub": self._repository,
@@ -114,7 +113,7 @@ class PublishPanel(QFrame):
         assert done.upload
         self._lead.finish(f"Published as {done.upload.tag} at {done.upload.url}")
         if done.release is None:
-            self._lead.notice.say(in_window(done.notes[-1]))
+            self._lead.advise(done.notes[-1])
 
 
 def _question(draft: Draft) -> str:

@@ -35,6 +35,4 @@ class ReleaseForm(Stack):
     def _fit_format(self) -> None:
         chosen = self._form.controls["format"].value
         self._form.narrow_to(chosen)
-        self._summary.setText(
-            f"{FORMATS[chosen].summary}. Splits are train, validation and test, in per cent."
-        )
+        self._summary.setText(f"{FORMATS[chosen].summary}.")

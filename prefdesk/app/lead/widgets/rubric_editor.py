@@ -29,9 +29,9 @@ ASKS = {
     "Good or bad": "single",
 }
 SCALES = {
-    "8 steps, no tie": "8",
-    "7 steps, with a tie": "7",
-    "5 steps, with a tie": "5",
+    "8 points, no tie": "8",
+    "7 points, with a tie": "7",
+    "5 points, with a tie": "5",
     "A, tie, both bad or B": "arena",
 }
 RATIONALES = {
@@ -149,12 +149,12 @@ def _lists() -> dict[str, Entries]:
     quality = partial(Choice, {"Good": "good", "Bad": "bad", "Borderline": "borderline"})
     return {
         "priorities": Entries("a priority", {"": line}),
-        "checkboxes": Entries("a box", {**words, "hard": hard}, explained, new={}),
+        "checkboxes": Entries("a checkbox", {**words, "hard": hard}, explained, new={}),
         "ratings": Entries(
             "a rating", {**words, **ends}, {**explained, "weight": weight}, new={"low": 1, "high": 5}
         ),
         "abstain": Entries("a reason", words, new={}),
-        "span_labels": Entries("a mark", {"": line}),
+        "span_labels": Entries("a span label", {"": line}),
         "examples": Entries(
             "an example",
             {"prompt": partial(_text, "Prompt", 46)},
@@ -175,7 +175,7 @@ class RubricEditor(QTabWidget):
             "ask": Choice(ASKS),
             "scale": Choice(SCALES),
             "rationale": Choice(RATIONALES),
-            "confidence": checkbox("Ask how sure they are"),
+            "confidence": checkbox("Ask for their confidence"),
             "rewrite": checkbox("Let them rewrite the better response"),
             "guideline": _text("Guideline", 300),
             "spec": _text("How the model should behave", 90),
@@ -190,18 +190,18 @@ class RubricEditor(QTabWidget):
         asked = {
             "Name": "name",
             "Question": "ask",
-            "Scale": "scale",
-            "Saying why": "rationale",
+            "Likert scale": "scale",
+            "Rationale": "rationale",
             "Confidence": "confidence",
             "Rewrite": "rewrite",
         }
         self._add_tab(
             "Questions",
             {
-                "checkboxes": "Boxes to tick for each response",
-                "ratings": "Ratings of each response",
+                "checkboxes": "Checkboxes for each response",
+                "ratings": "Likert ratings of each response",
                 "abstain": "Reasons for “Can't judge”",
-                "span_labels": "Marks on passages",
+                "span_labels": "Span labels",
             },
             form({words: on[name] for words, name in asked.items()}),
         )
