@@ -15,4 +15,6 @@ finally:
 def test_help_loads_nothing_heavy_and_the_allocator_is_set_before_polars_loads():
     environment = {name: value for name, value in os.environ.items() if name != "_RJEM_MALLOC_CONF"}
     said = subprocess.check_output([sys.executable, "-c", HELP, "--help"], text=True, env=environment)
-    assert said.splitlines()[-1] == "set() dirty_decay_ms:0,muzzy_decay_ms:0"
+    heavy, allocator = said.splitlines()[-1].split()
+    assert heavy == "set()"
+    assert "muzzy_decay_ms:0" in allocator

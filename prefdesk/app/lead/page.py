@@ -1,20 +1,46 @@
 """What every page of the lead's window has in common."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
 
 from PySide6.QtWidgets import QWidget
 
+from prefdesk.app.judge.header import Notice
 from prefdesk.app.judge.remembered import recalled
 from prefdesk.app.lead.widgets.controls import inquire, line, one_line
-from prefdesk.app.lead.worker import Bench, Job
+from prefdesk.app.lead.worker import Bench, Job, Worker
 from prefdesk.app.widgets import Part, column, label, row
 from prefdesk.errors import CancelledError, InputError
-
-if TYPE_CHECKING:
-    from prefdesk.app.lead.window import LeadWindow
+from prefdesk.records.base import Id
 
 T = TypeVar("T")
+
+
+class Lead(Protocol):
+    """What a page may ask of the window that holds it."""
+
+    path: Path | None
+    worker: Worker
+    notice: Notice
+
+    @property
+    def page(self) -> "Page | None": ...
+    def go(self, name: str, wish: Any = None) -> None: ...
+    def reload(self) -> None: ...
+    def cover(self, screen: QWidget | None) -> None: ...
+    def take(self, paths: Sequence[Path]) -> None: ...
+    def open_study(self, path: Path | None) -> None: ...
+    def open_to_judge(self, blinded: Path) -> bool: ...
+    def write(self, work: Callable[[Bench], T], then: Callable[[T], object]) -> None: ...
+    def decide(
+        self, said: str, work: Callable[[Bench], object], then: Callable[[], object] | None = None
+    ) -> None: ...
+    def undo(self, decisions: Sequence[Id]) -> None: ...
+    def say(self, text: str) -> None: ...
+    def finish(self, said: str) -> None: ...
+    def advise(self, message: object) -> None: ...
+    def report(self, error: Exception) -> None: ...
 
 
 class Page(QWidget):
@@ -23,7 +49,7 @@ class Page(QWidget):
     command = ""
     """The command whose options the page offers."""
 
-    def __init__(self, lead: "LeadWindow") -> None:
+    def __init__(self, lead: Lead) -> None:
         super().__init__()
         self.lead = lead
         self.title, self.about = label(role="title"), one_line(role="muted")

@@ -16,7 +16,7 @@ from prefdesk.app.judge.controls import control
 from prefdesk.app.judge.header import Notice
 from prefdesk.app.judge.remembered import recalled, remember
 from prefdesk.app.lead.advice import in_window, remedy_pages
-from prefdesk.app.lead.page import Page, own_name
+from prefdesk.app.lead.page import Lead, Page, own_name
 from prefdesk.app.lead.pages.welcome import note_recent
 from prefdesk.app.lead.widgets.controls import holder
 from prefdesk.app.lead.worker import Bench, Job, Worker
@@ -86,7 +86,7 @@ class LeadWindow(QWidget):
             tab.setChecked(key == name)
         self._stack.setCurrentWidget(self.page or self._blank)
 
-        def show(page_type: Callable[[LeadWindow], Page]) -> None:
+        def show(page_type: Callable[[Lead], Page]) -> None:
             if name not in self.pages:
                 self.pages[name] = page_type(self)
                 self._stack.addWidget(self.pages[name])

@@ -1,9 +1,9 @@
 """Everything that the lead has decided, each to undo, and the decisions that belong to no one item."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from prefdesk.app.lead.page import Page, own_name
+from prefdesk.app.lead.page import Lead, Page, own_name
 from prefdesk.app.lead.widgets.controls import Choice, inquire, line, prose, wide
 from prefdesk.app.lead.widgets.erasing import erase
 from prefdesk.app.lead.widgets.table import Cell, Table, Toned
@@ -16,9 +16,6 @@ from prefdesk.study.decisions.gold import answers_of_annotator, mark_gold
 from prefdesk.study.decisions.history import Decided, history
 from prefdesk.study.decisions.settings import MEANINGS, change_setting, setting_text, settings_of
 from prefdesk.study.lookup import delivery_name, find_annotator
-
-if TYPE_CHECKING:
-    from prefdesk.app.lead.window import LeadWindow
 
 NOTHING = "Your rulings, gold marks and exclusions will be listed here, and each can be undone."
 
@@ -61,7 +58,7 @@ def _one_of(names: list[str]) -> Choice:
 
 
 class DecisionsPage(Page):
-    def __init__(self, lead: "LeadWindow") -> None:
+    def __init__(self, lead: Lead) -> None:
         super().__init__(lead)
         self._known = Decisions([], [], [], {})
         self.table = Table("Decisions", stretch=2, empty=NOTHING)

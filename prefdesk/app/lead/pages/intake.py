@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from prefdesk.app.lead.advice import in_window
-from prefdesk.app.lead.page import Page
+from prefdesk.app.lead.page import Lead, Page
 from prefdesk.app.lead.widgets.controls import Stack, badge, capitalised, one_line, prose, wide
 from prefdesk.app.lead.widgets.files import PACKS, documents, pick_new_file, unused_path
 from prefdesk.app.lead.widgets.mapping import MappingPanel
@@ -29,9 +29,6 @@ from prefdesk.study.merging.packs import MergedPack
 from prefdesk.study.study import Study
 from prefdesk.wording import counted, excerpt, listed
 
-if TYPE_CHECKING:
-    from prefdesk.app.lead.window import LeadWindow
-
 T = TypeVar("T")
 MOST_FILES = 40
 
@@ -39,7 +36,7 @@ MOST_FILES = 40
 class IntakePage(Page):
     command = "import"
 
-    def __init__(self, lead: "LeadWindow") -> None:
+    def __init__(self, lead: Lead) -> None:
         super().__init__(lead)
         self._paths: Sequence[Path] = ()
         self._new: Path | None = None

@@ -1,14 +1,13 @@
 """Every item, to search and filter; and one item, with its votes and lineage."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QStackedWidget
 
 from prefdesk.app.judge.keys import key_name
-from prefdesk.app.lead.page import Page, own_name
+from prefdesk.app.lead.page import Lead, Page, own_name
 from prefdesk.app.lead.widgets.case import CaseView
 from prefdesk.app.lead.widgets.controls import (
     Choice,
@@ -40,9 +39,6 @@ from prefdesk.study.items.trace_text import trace_text
 from prefdesk.study.summary import Counts
 from prefdesk.wording import counted, listed
 
-if TYPE_CHECKING:
-    from prefdesk.app.lead.window import LeadWindow
-
 HEADER = ("Item", "Prompt", "Judgments", "Consensus", "Confidence", "Status")
 WIDTHS = (170, 0, 100, 170, 110, 110)
 FETCHED_AROUND, MOST_KEPT, MOST_LINES = 60, 5000, 90
@@ -56,7 +52,7 @@ _WAITING: list[Cell] = ["", Toned("…", "faint"), 0, "", "", ""]
 class ItemsPage(Page):
     """The list, and in its place the item that was opened."""
 
-    def __init__(self, lead: "LeadWindow") -> None:
+    def __init__(self, lead: Lead) -> None:
         super().__init__(lead)
         self._rows, self._at = LazyRows(0, self._waiting), 0
         self._items: list[Id] = []

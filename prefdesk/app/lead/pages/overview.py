@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from prefdesk.app.lead.page import Page
+from prefdesk.app.lead.page import Lead, Page
 from prefdesk.app.lead.widgets.controls import Stack, one_line, prose, wide
 from prefdesk.app.lead.widgets.figures import ProgressTable, Tile, Tiles, checks, figure_tile, split
 from prefdesk.app.lead.widgets.files import pick_files
@@ -21,9 +21,6 @@ from prefdesk.rounds.next_step import Action, Step, next_step
 from prefdesk.study.decisions.settings import settings_of
 from prefdesk.study.summary import Counts, info
 from prefdesk.wording import counted
-
-if TYPE_CHECKING:
-    from prefdesk.app.lead.window import LeadWindow
 
 # For each step: its heading, its button, and the page to go to with a wish. No page means choosing files.
 STEPS: dict[Action, tuple[str, str, str, Any]] = {
@@ -68,7 +65,7 @@ def _gates(bench: Bench) -> list[tuple[str, str, list[str]]]:
 
 
 class OverviewPage(Page):
-    def __init__(self, lead: "LeadWindow") -> None:
+    def __init__(self, lead: Lead) -> None:
         super().__init__(lead)
         self.counts: Counts | None = None
         self.agreement: Figure | None = None

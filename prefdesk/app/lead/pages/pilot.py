@@ -1,12 +1,11 @@
 """Judging in the project itself, for someone who works alone."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from prefdesk.app.judge.controls import control
 from prefdesk.app.judge.remembered import remember
 from prefdesk.app.judge.screen import JudgingScreen
-from prefdesk.app.lead.page import Page, own_name
+from prefdesk.app.lead.page import Lead, Page, own_name
 from prefdesk.app.lead.widgets.controls import Number, after_a_pause, form, holder, line, prose, wide
 from prefdesk.app.lead.widgets.figures import Tiles, figure_tile
 from prefdesk.app.lead.widgets.table import Cell, Table
@@ -19,9 +18,6 @@ from prefdesk.rounds.issuing import record_round
 from prefdesk.rounds.pilot import plan_sample, plan_second_pass
 from prefdesk.rounds.self_check import Pass, SelfCheck, passes_here, self_check
 
-if TYPE_CHECKING:
-    from prefdesk.app.lead.window import LeadWindow
-
 SAMPLE = 100
 
 
@@ -33,7 +29,7 @@ class _UnsealedDesk(Desk):
 
 
 class PilotPage(Page):
-    def __init__(self, lead: "LeadWindow") -> None:
+    def __init__(self, lead: Lead) -> None:
         super().__init__(lead)
         self.screen_in_use: JudgingScreen | None = None
         self._passes: list[Pass] = []

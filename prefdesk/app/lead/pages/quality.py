@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
 from prefdesk.app import theme
 from prefdesk.app.lead.advice import in_window
-from prefdesk.app.lead.page import Page
+from prefdesk.app.lead.page import Lead, Page
 from prefdesk.app.lead.pages.decisions import exclude_annotator
 from prefdesk.app.lead.widgets.blocks import annotator_card, drawn, widgets_of
 from prefdesk.app.lead.widgets.controls import Choice, Stack, badge, prose, wide
@@ -29,9 +28,6 @@ from prefdesk.study.lookup import delivery_name
 from prefdesk.study.tables.slices import slice_names
 from prefdesk.wording import counted, excerpt
 
-if TYPE_CHECKING:
-    from prefdesk.app.lead.window import LeadWindow
-
 MOST_CARDS = 9
 ATTENTION = Section("attention", "Needs attention", [])
 _TONES = {"problem": "bad", "warning": "warning", "note": "plain"}
@@ -49,7 +45,7 @@ def _document(bench: Bench, delivery: str, by: str) -> tuple[Document, list[Card
 
 
 class QualityPage(Page):
-    def __init__(self, lead: "LeadWindow") -> None:
+    def __init__(self, lead: Lead) -> None:
         super().__init__(lead)
         self._key = ATTENTION.key
         self._shown = Document("", "", {}, [], [])

@@ -2,13 +2,13 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 from PySide6.QtWidgets import QTabWidget
 
 from prefdesk.app.lead.advice import in_window
-from prefdesk.app.lead.page import Page
+from prefdesk.app.lead.page import Lead, Page
 from prefdesk.app.lead.widgets.card import CardView, card_html
 from prefdesk.app.lead.widgets.controls import Stack, after_a_pause, holder, prose, wide
 from prefdesk.app.lead.widgets.erasing import erase
@@ -31,9 +31,6 @@ from prefdesk.release.select.selection import Selector
 from prefdesk.reporting.item_list import Query
 from prefdesk.study.decisions.erasure import erasure_named
 from prefdesk.wording import counted, listed
-
-if TYPE_CHECKING:
-    from prefdesk.app.lead.window import LeadWindow
 
 _FILE_KINDS = {
     "jsonl": ("JSON Lines", ".jsonl"),
@@ -79,7 +76,7 @@ def _preview(wish: Wish, bench: Bench) -> Preview:
 class ReleasePage(Page):
     command = "export"
 
-    def __init__(self, lead: "LeadWindow") -> None:
+    def __init__(self, lead: Lead) -> None:
         super().__init__(lead)
         self._previewed = Preview([], [], "", {})
         changed = after_a_pause(self, self._refresh)

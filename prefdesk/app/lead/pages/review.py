@@ -1,7 +1,6 @@
 """The queue of items that need the lead's ruling, worked through by keyboard."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import polars as pl
 from PySide6.QtCore import Qt
@@ -11,7 +10,7 @@ from PySide6.QtWidgets import QStackedWidget
 from prefdesk.app.judge.controls import Options, control
 from prefdesk.app.judge.keys import Command, is_for_text, is_typing, run_command
 from prefdesk.app.judge.remembered import remember
-from prefdesk.app.lead.page import Page, own_name
+from prefdesk.app.lead.page import Lead, Page, own_name
 from prefdesk.app.lead.widgets.case import CaseView
 from prefdesk.app.lead.widgets.controls import holder, line, prose
 from prefdesk.app.lead.widgets.table import Cell, LazyRows, Table
@@ -22,9 +21,6 @@ from prefdesk.records.decisions import Cause
 from prefdesk.reporting.review import FIGURES, ReviewItem, review_items, review_queue
 from prefdesk.study.decisions.gold import adjudicate
 from prefdesk.study.items.cases import Case, case_of
-
-if TYPE_CHECKING:
-    from prefdesk.app.lead.window import LeadWindow
 
 # Each cause with its key, its button and its meaning.
 CAUSES: dict[Cause, tuple[str, str, str]] = {
@@ -49,7 +45,7 @@ def _cases(items: list[Id], bench: Bench) -> dict[Id, Case]:
 
 
 class ReviewPage(Page):
-    def __init__(self, lead: "LeadWindow") -> None:
+    def __init__(self, lead: Lead) -> None:
         super().__init__(lead)
         self._queue = pl.DataFrame()
         self._ready: dict[Id, Case] = {}

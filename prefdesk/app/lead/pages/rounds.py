@@ -1,14 +1,13 @@
 """Planning a round with each person's load in view, and following what comes back."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFrame
 
 from prefdesk.app.lead.advice import in_window
-from prefdesk.app.lead.page import Page
+from prefdesk.app.lead.page import Lead, Page
 from prefdesk.app.lead.widgets.controls import (
     Stack,
     after_a_pause,
@@ -31,16 +30,13 @@ from prefdesk.rounds.round import Round
 from prefdesk.rounds.self_check import passes_here
 from prefdesk.wording import counted, listed
 
-if TYPE_CHECKING:
-    from prefdesk.app.lead.window import LeadWindow
-
 PURPOSES = {"first": "New", "escalation": "Extra", "repeat": "Repeats", "qualification": "Gold"}
 
 
 class RoundsPage(Page):
     command = "assign"
 
-    def __init__(self, lead: "LeadWindow") -> None:
+    def __init__(self, lead: Lead) -> None:
         super().__init__(lead)
         assert lead.path
         self._planned: Round | None = None

@@ -2,13 +2,12 @@
 
 from functools import partial
 from itertools import cycle, islice
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 from PySide6.QtWidgets import QStackedWidget, QTabWidget
 
 from prefdesk.app.judge.task import TaskView
-from prefdesk.app.lead.page import Page
+from prefdesk.app.lead.page import Lead, Page
 from prefdesk.app.lead.widgets.controls import Choice, after_a_pause, holder, wide
 from prefdesk.app.lead.widgets.rubric_editor import RubricEditor
 from prefdesk.app.lead.worker import Bench
@@ -22,9 +21,6 @@ from prefdesk.study.rubric_fields import fields_of, rubric_from
 from prefdesk.study.rubrics import PRESETS, add_rubric, load_rubric
 from prefdesk.study.study import Content
 
-if TYPE_CHECKING:
-    from prefdesk.app.lead.window import LeadWindow
-
 BLANK = Content(Prompt((Message("user", "A prompt"),)), (Response((Message("assistant", "A response"),)),))
 
 
@@ -37,7 +33,7 @@ def _material(bench: Bench) -> tuple[list[Rubric], list[Rubric], Content]:
 
 
 class RubricPage(Page):
-    def __init__(self, lead: "LeadWindow") -> None:
+    def __init__(self, lead: Lead) -> None:
         super().__init__(lead)
         self._saved: Rubric | None = None
         self._edited: Rubric | None = None

@@ -3,19 +3,15 @@
 import json
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 
 from prefdesk.app.judge.remembered import recalled, remember
-from prefdesk.app.lead.page import Page
+from prefdesk.app.lead.page import Lead, Page
 from prefdesk.app.lead.widgets.controls import Stack, drop_zone, holder, one_line, prose, wide
 from prefdesk.app.lead.widgets.files import PACKS, documents, pick_files
 from prefdesk.app.lead.worker import Bench
 from prefdesk.app.widgets import Part, button, column, label, row
-
-if TYPE_CHECKING:
-    from prefdesk.app.lead.window import LeadWindow
 
 MOST_RECENT = 6
 
@@ -30,7 +26,7 @@ def note_recent(path: Path) -> None:
 
 
 class WelcomePage(Page):
-    def __init__(self, lead: "LeadWindow") -> None:
+    def __init__(self, lead: Lead) -> None:
         super().__init__(lead)
         about = prose(
             "Choose a spreadsheet or data file of prompts and responses, with or without labels, or drop one "
