@@ -44,7 +44,11 @@ def in_window(message: object, command: str = "") -> str:
     if isinstance(message, OptionError):
         return message.worded(lambda option: f"“{option.label}”")
     advice = _advice(message)
-    return " ".join([advice.cause, *(f"{each.purpose}, {_step(each, command)}." for each in advice.remedies)])
+    # Where two remedies lead to one control, the first says enough.
+    purposes: dict[str, str] = {}
+    for remedy in advice.remedies:
+        purposes.setdefault(_step(remedy, command), remedy.purpose)
+    return " ".join([advice.cause, *(f"{purpose}, {step}." for step, purpose in purposes.items())])
 
 
 def remedy_pages(message: object) -> list[str]:

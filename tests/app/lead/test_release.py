@@ -42,6 +42,7 @@ def test_a_database_is_exported_as_one_file_only(lead, lab, picking, tmp_path):
     fill(window, Format="SQLite database")
     assert not button(window, "Export a folder…").isEnabled()
     assert not button(window, "Publish…").isEnabled()
+    assert "From 6 items" in words(window).splitlines()
     picking(tmp_path / "study")
     press(window, "Export one file…")
     database = sqlite_utils.Database(tmp_path / "study.db")

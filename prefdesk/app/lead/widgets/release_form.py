@@ -30,9 +30,13 @@ class ReleaseForm(Stack):
 
     @property
     def options(self) -> ExportOptions:
-        return self._form.read()
+        return (
+            self._form.read() if self._form.controls["shares"].isEnabled() else self._form.read(shares=None)
+        )
 
     def _fit_format(self) -> None:
         chosen = self._form.controls["format"].value
         self._form.narrow_to(chosen)
+        for name in ("shares", "by_source", "resplit"):
+            self._form.controls[name].setEnabled(chosen != "sqlite")
         self._summary.setText(f"{FORMATS[chosen].summary}.")
