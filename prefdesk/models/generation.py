@@ -16,7 +16,7 @@ from prefdesk.models.calls import DEFAULT_LIMITS, Call, Limits, Spent, make_call
 from prefdesk.models.checks import check_items, mark_of, rule_check
 from prefdesk.models.conversations import Conversations, conversation_of
 from prefdesk.models.endpoint import request_body
-from prefdesk.models.recipe import Recipe, Request, Wanted
+from prefdesk.models.recipe import GenerationRequest, Recipe, Wanted
 from prefdesk.models.rules import Rule
 from prefdesk.models.store import Generated, ReplyStore
 from prefdesk.progress import Progress, silent
@@ -136,7 +136,7 @@ def _rules(prompts: Prompts, recipe: Recipe) -> list[list[Rule]]:
     return found
 
 
-def _call(request: Request) -> Call[str]:
+def _call(request: GenerationRequest) -> Call[str]:
     return Call(request.key, request.endpoint, request_body(request.generator, request.prompt))
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from prefdesk.errors import InputError
 from prefdesk.models.calls import DEFAULT_LIMITS, Call, Limits, Spent, make_calls
 from prefdesk.models.endpoint import TRUNCATED, Endpoint, EndpointError, Reply, decoding_text, request_body
-from prefdesk.models.judge_prompt import FRAME, INSTRUCTIONS, Case
+from prefdesk.models.judge_prompt import FRAME, INSTRUCTIONS, JudgeInput
 from prefdesk.models.questions import Question, earlier_judgments, judge_named, questions_for, with_texts
 from prefdesk.options.rounds import Slices
 from prefdesk.progress import Progress, silent
@@ -54,10 +54,10 @@ class Judged(Struct, frozen=True):
     spent: Spent
 
 
-class _Asked(NamedTuple):
+class _JudgeCall(NamedTuple):
     question: Question
     shown: Order
-    case: Case
+    case: JudgeInput
 
 
 def judge_items(
@@ -123,22 +123,22 @@ class _JudgeRun:
         self._to_retry = (FAILED, UNPARSABLE) if retry_unparsable else (FAILED,)
         self._earlier = earlier_judgments(self._study, self.annotator.key)
         self.latest = {key: judgment.verdict for key, (_, judgment) in self._earlier.items()}
-        self._held: list[tuple[_Asked, Reply]] = []
+        self._held: list[tuple[_JudgeCall, Reply]] = []
 
     def open_orders(self, question: Question) -> list[Order]:
         answers = ((shown, self.latest.get((question.item.id, shown))) for shown in _orders(question))
         return [shown for shown, answer in answers if answer is None or answer.abstain in self._to_retry]
 
-    def calls(self, endpoint: Endpoint, questions: list[Question]) -> Iterator[Call[_Asked]]:
+    def calls(self, endpoint: Endpoint, questions: list[Question]) -> Iterator[Call[_JudgeCall]]:
         # What failed before goes last, where it cannot hold up the rest.
         wanted = sorted(filter(self.open_orders, questions), key=lambda each: self.outcome(each) == FAILED)
         for question, prompt, responses in with_texts(self._tables, wanted):
             for shown in self.open_orders(question):
-                case = Case(self._form, prompt, to_places(responses, shown))
+                case = JudgeInput(self._form, prompt, to_places(responses, shown))
                 body = request_body(self._generator, case.prompt(self._instructions, self.rubric))
-                yield Call(_Asked(question, shown, case), endpoint, body)
+                yield Call(_JudgeCall(question, shown, case), endpoint, body)
 
-    def save(self, arrived: Sequence[tuple[_Asked, Reply]]) -> None:
+    def save(self, arrived: Sequence[tuple[_JudgeCall, Reply]]) -> None:
         # A judge that never answers, as under a mistyped name, would have every item routed to people.
         if not self.latest and all(reply.failure for _, reply in arrived):
             self._held += arrived
@@ -164,7 +164,7 @@ class _JudgeRun:
         votes = {tuple(sign(vote) for *_, vote in answer.pairs(size)) for answer in answers if answer}
         return "flipped" if len(votes) > 1 else "decided" if any(votes.pop()) else "tied"
 
-    def _judgment(self, asked: _Asked, reply: Reply) -> tuple[Note, Judgment]:
+    def _judgment(self, asked: _JudgeCall, reply: Reply) -> tuple[Note, Judgment]:
         verdict, output = Verdict(abstain=FAILED), reply.failure
         if said := reply.message:
             by_place = asked.case.verdict(said.content, truncated=reply.finish_reason == TRUNCATED)

@@ -32,7 +32,7 @@ _VERDICT_LINE = re.compile(r"(?:final |my )?verdict ?(?P<code>[0-9a-f]{8})? ?: ?
 _DECORATION = str.maketrans({"’": "'"} | dict.fromkeys('*_`#"[]'))
 
 
-class Case:
+class JudgeInput:
     """A prompt and its responses, in the order shown, as they are put to a judge."""
 
     def __init__(self, form: Form, prompt: Prompt, responses: Sequence[Response]) -> None:

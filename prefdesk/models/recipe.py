@@ -27,7 +27,7 @@ class Model(Struct, frozen=True):
     template: str = ""
 
 
-class Request(NamedTuple):
+class GenerationRequest(NamedTuple):
     """`key` is the same whenever the same thing is asked for."""
 
     key: str
@@ -40,7 +40,7 @@ class Wanted(NamedTuple):
     """An item to be made, whose prompt is that of its first request."""
 
     source: SourcePrompt
-    requests: list[Request]
+    requests: list[GenerationRequest]
     rules: list[Rule]
 
 
@@ -105,7 +105,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
         told = self._requests(replace(plain, messages=(*before, asked)))
         return [Wanted(source, list(pair), rules) for pair in zip(told, self._requests(plain), strict=True)]
 
-    def _requests(self, prompt: Prompt) -> Iterator[Request]:
+    def _requests(self, prompt: Prompt) -> Iterator[GenerationRequest]:
         prompt_id, settings = record_id(prompt), cycle(product(self.temperatures, self.models))
         for place, (temperature, model) in enumerate(islice(settings, self._samples)):
             decoding = decoding_text({"temperature": float(temperature)} | self.decoding)
@@ -113,7 +113,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
             generator = Generator(model.name, model.checkpoint, model.template, decoding, seed)
             # With no seed, only their places tell two samples of one model apart.
             key = sha256(f"{prompt_id}{record_id(generator)}{place if seed is None else ''}".encode())
-            yield Request(key.hexdigest()[:32], prompt, generator, model.endpoint)
+            yield GenerationRequest(key.hexdigest()[:32], prompt, generator, model.endpoint)
 
 
 def _askable(rules: list[Rule]) -> list[Rule]:

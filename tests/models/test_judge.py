@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prefdesk.models.judge_prompt import Case
+from prefdesk.models.judge_prompt import JudgeInput
 from prefdesk.records.types import Message, Prompt, Response
 from prefdesk.records.verdict import Verdict
 from prefdesk.study.rubrics import load_rubric
@@ -21,7 +21,7 @@ RUBRIC = load_rubric("default")
 def verdict_of(output, responses=("one", "two"), truncated=False):
     """CODE in the output stands for the code that the prompt gives."""
     answers = [Response((Message("assistant", text),)) for text in responses]
-    case = Case(RUBRIC.form, Prompt((Message("user", "Why?"),)), answers)
+    case = JudgeInput(RUBRIC.form, Prompt((Message("user", "Why?"),)), answers)
     code = re.findall(r"Verdict (\w+): <answer>", case.prompt("Judge.", RUBRIC).messages[0].content)[-1]
     return case.verdict(output.replace("CODE", code), truncated=truncated)
 

@@ -21,7 +21,7 @@ from prefdesk.wording import counted
 PAGE_WIDTH = 620
 
 
-class Page(QScrollArea):
+class CardPage(QScrollArea):
     """A card in the middle of the window."""
 
     def fill(self, *parts: Part) -> None:
@@ -39,7 +39,7 @@ def _heading(text: str) -> QLabel:
     return heading
 
 
-class Welcome(Page):
+class Welcome(CardPage):
     """The content warning, what is recorded, consent, and a name where the assignment is open."""
 
     agreed = Signal()
@@ -78,7 +78,7 @@ class Welcome(Page):
         self.name.returnPressed.connect(self.start.click)
 
 
-class Finish(Page):
+class Finish(CardPage):
     """What is done and what is not, and the copy to send. In a project, `done` leads out instead."""
 
     def __init__(self, view: WorkView, go: Callable[[int], object], done: Callable[[], object]) -> None:

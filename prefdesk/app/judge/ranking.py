@@ -10,7 +10,7 @@ from prefdesk.judging.draft import LETTERS
 TILE = 28
 
 
-class Tile(QPushButton):
+class RankTile(QPushButton):
     """A letter that follows the pointer. A click makes its response the active one."""
 
     dragged = Signal(QPoint)
@@ -78,7 +78,7 @@ class RankingBar(QWidget):
         self._active = 0
         self.boxes = [self._box(rank) for rank in range(len(LETTERS) + 1)]
         self.tiles = [self._tile(place) for place in range(len(LETTERS))]
-        self._ghost = Tile("", self)
+        self._ghost = RankTile("", self)
         self._ghost.setChecked(True)
         self._ghost.hide()
         self._line = line = row(self.boxes[0], label("Best", "muted"), spacing=4)
@@ -139,8 +139,8 @@ class RankingBar(QWidget):
         box.clicked.connect(lambda: self.press(rank))
         return box
 
-    def _tile(self, place: int) -> Tile:
-        tile = Tile(LETTERS[place], self)
+    def _tile(self, place: int) -> RankTile:
+        tile = RankTile(LETTERS[place], self)
         tile.clicked.connect(lambda: self.picked.emit(place))
         tile.dragged.connect(lambda at: self._drag(place, at))
         tile.dropped.connect(lambda at: self._drop(place, at))

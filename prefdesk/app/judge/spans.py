@@ -45,7 +45,11 @@ class SpanTools(QWidget):
         for place, pane in enumerate(self._responses.panes):
             here = [span for span in draft.spans if span.response == place]
             good, bad = (
-                [offsets.Span(span.message, span.start, span.end) for span in here if span.good == is_good]
+                [
+                    offsets.TextRange(span.message, span.start, span.end)
+                    for span in here
+                    if span.good == is_good
+                ]
                 for is_good in (True, False)
             )
             pane.set_marks(good=good, bad=bad)

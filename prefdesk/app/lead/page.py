@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from prefdesk.app.judge.header import Notice
 from prefdesk.app.judge.remembered import recalled
 from prefdesk.app.lead.widgets.controls import inquire, line, one_line
-from prefdesk.app.lead.worker import Bench, Job, Worker
+from prefdesk.app.lead.worker import Job, Worker, Workspace
 from prefdesk.app.widgets import Part, column, label, row
 from prefdesk.errors import CancelledError, InputError
 from prefdesk.records.base import Id
@@ -26,15 +26,15 @@ class Lead(Protocol):
 
     @property
     def page(self) -> "Page | None": ...
-    def go(self, name: str, wish: Any = None) -> None: ...
+    def go(self, name: str, argument: Any = None) -> None: ...
     def reload(self) -> None: ...
     def cover(self, screen: QWidget | None) -> None: ...
     def take(self, paths: Sequence[Path]) -> None: ...
     def open_study(self, path: Path | None) -> None: ...
     def open_to_judge(self, blinded: Path) -> bool: ...
-    def write(self, work: Callable[[Bench], T], then: Callable[[T], object]) -> None: ...
+    def write(self, work: Callable[[Workspace], T], then: Callable[[T], object]) -> None: ...
     def decide(
-        self, said: str, work: Callable[[Bench], object], then: Callable[[], object] | None = None
+        self, said: str, work: Callable[[Workspace], object], then: Callable[[], object] | None = None
     ) -> None: ...
     def undo(self, decisions: Sequence[Id]) -> None: ...
     def say(self, text: str) -> None: ...
@@ -69,7 +69,7 @@ class Page(QWidget):
         body.setStretch(1 + grow % len(parts), 1)
         self.setLayout(body)
 
-    def arrive(self, wish: Any) -> None:
+    def arrive(self, argument: Any) -> None:
         """Take up what another page sent along."""
 
     def load(self) -> None:
@@ -82,7 +82,7 @@ class Page(QWidget):
     def read(
         self,
         name: str,
-        work: Callable[[Bench], T],
+        work: Callable[[Workspace], T],
         then: Callable[[T], object],
         refused: Callable[[InputError], object] | None = None,
     ) -> None:

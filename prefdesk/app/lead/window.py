@@ -19,7 +19,7 @@ from prefdesk.app.lead.advice import in_window, remedy_pages
 from prefdesk.app.lead.page import Lead, Page, own_name
 from prefdesk.app.lead.pages.welcome import note_recent
 from prefdesk.app.lead.widgets.controls import holder
-from prefdesk.app.lead.worker import Bench, Job, Worker
+from prefdesk.app.lead.worker import Job, Worker, Workspace
 from prefdesk.app.main import open_window
 from prefdesk.app.widgets import column, label, row
 from prefdesk.errors import CancelledError, PrefdeskError
@@ -78,7 +78,7 @@ class LeadWindow(QWidget):
     def page(self) -> Page | None:
         return self.pages.get(self.showing)
 
-    def go(self, name: str, wish: Any = None) -> None:
+    def go(self, name: str, argument: Any = None) -> None:
         """Turn to a page, with something for it to take up."""
         self.worker.drop()
         self.showing = name
@@ -92,11 +92,11 @@ class LeadWindow(QWidget):
                 self._stack.addWidget(self.pages[name])
             self._stack.setCurrentWidget(page := self.pages[name])
             page.setFocus()
-            if wish is not None:
-                page.arrive(wish)
+            if argument is not None:
+                page.arrive(argument)
             page.load()
 
-        def page_type(bench: object = None) -> Any:
+        def page_type(workspace: object = None) -> Any:
             return getattr(import_module(f"prefdesk.app.lead.pages.{name}"), f"{name.title()}Page")
 
         if self.page or name == "welcome":
@@ -111,7 +111,7 @@ class LeadWindow(QWidget):
 
     def open_study(self, path: Path | None) -> None:
         """Show a project pack, or with none the welcome screen."""
-        self.worker.run(lambda bench: bench.turn_to(path), Job(None, lambda _: None, self.report))
+        self.worker.run(lambda workspace: workspace.turn_to(path), Job(None, lambda _: None, self.report))
         for page in self.pages.values():
             page.deleteLater()
         self.path, self.pages = path, {}
@@ -128,7 +128,7 @@ class LeadWindow(QWidget):
     def take(self, paths: Sequence[Path]) -> None:
         """Open one pack, or start to bring files in: as a new study, or into the one that is open."""
 
-        def role_of(bench: Bench) -> str:
+        def role_of(workspace: Workspace) -> str:
             with open_pack(paths[0]) as pack:
                 return pack.role
 
@@ -163,7 +163,7 @@ class LeadWindow(QWidget):
         if screen:
             self._whole.setCurrentIndex(self._whole.addWidget(screen))
 
-    def write(self, work: Callable[[Bench], T], then: Callable[[T], object]) -> None:
+    def write(self, work: Callable[[Workspace], T], then: Callable[[T], object]) -> None:
         """Change the pack or write files. One at a time, so that a double click does nothing twice."""
         if not self.worker.is_writing:
             self.notice.hide()
@@ -172,14 +172,14 @@ class LeadWindow(QWidget):
             self.say("Other work is under way. Try again when it has finished.")
 
     def decide(
-        self, said: str, work: Callable[[Bench], object], then: Callable[[], object] | None = None
+        self, said: str, work: Callable[[Workspace], object], then: Callable[[], object] | None = None
     ) -> None:
         """Make decisions, and offer to undo them."""
 
-        def made(bench: Bench) -> list[Id]:
-            before = bench.study.pack.horizon
-            work(bench)
-            return bench.study.pack.ids_after(before)
+        def made(workspace: Workspace) -> list[Id]:
+            before = workspace.study.pack.horizon
+            work(workspace)
+            return workspace.study.pack.ids_after(before)
 
         def done(decisions: list[Id]) -> None:
             (then or self.reload)()
@@ -188,10 +188,10 @@ class LeadWindow(QWidget):
         self.write(made, done)
 
     def undo(self, decisions: Sequence[Id]) -> None:
-        def work(bench: Bench) -> None:
-            with bench.study.change():
-                for decision in [id_ for id_ in decisions if id_ in bench.study.rulings.history]:
-                    undo(bench.study, decision, who=who)
+        def work(workspace: Workspace) -> None:
+            with workspace.study.change():
+                for decision in [id_ for id_ in decisions if id_ in workspace.study.rulings.history]:
+                    undo(workspace.study, decision, who=who)
 
         who = own_name()
         if decisions:

@@ -41,7 +41,7 @@ def _kept_results(study: Study) -> dict[Hashable, Any]:
     return {}
 
 
-class Bench:
+class Workspace:
     """What a job works with. Only the worker's thread may use it, and nothing here touches Qt."""
 
     def __init__(self) -> None:
@@ -95,7 +95,7 @@ class Bench:
             self._study.close()
         self.path, self._study = path, None
 
-    def carry_out(self, job: Job, work: Callable[["Bench"], T]) -> T:
+    def carry_out(self, job: Job, work: Callable[["Workspace"], T]) -> T:
         self.job = job
         self.progress(*job.state)
         if self._stamp != self._file_stamp():
@@ -125,7 +125,7 @@ class Worker(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.jobs: list[Job] = []
-        self._bench = Bench()
+        self._workspace = Workspace()
         self._thread = ThreadPoolExecutor(1, "pack")
         self._poll = QTimer(self, interval=POLL_MS)
         self._poll.timeout.connect(self._deliver)
@@ -134,10 +134,10 @@ class Worker(QObject):
     def is_writing(self) -> bool:
         return any(job.key is None for job in self.jobs)
 
-    def run(self, work: Callable[[Bench], Any], job: Job) -> None:
+    def run(self, work: Callable[[Workspace], Any], job: Job) -> None:
         """A write makes every earlier read stale."""
         self.drop(lambda key: job.key in (None, key))
-        job.future = self._thread.submit(self._bench.carry_out, job, work)
+        job.future = self._thread.submit(self._workspace.carry_out, job, work)
         self.jobs.append(job)
         self._poll.start()
 
@@ -155,7 +155,7 @@ class Worker(QObject):
         """Close the pack once the job in hand has ended. The program waits for that before it exits."""
         self.drop()
         self._poll.stop()
-        self._thread.submit(self._bench.turn_to, None)
+        self._thread.submit(self._workspace.turn_to, None)
         self._thread.shutdown(wait=False)
 
     def _deliver(self) -> None:

@@ -6,7 +6,7 @@ from enum import IntFlag, auto
 from typing import Literal, NamedTuple
 
 
-class Style(IntFlag):
+class TextStyle(IntFlag):
     PLAIN = 0
     BOLD = auto()
     ITALIC = auto()
@@ -24,7 +24,7 @@ class Style(IntFlag):
     DISPLAY = auto()
 
 
-class Part(NamedTuple):
+class MessageField(NamedTuple):
     """One text of a conversation: a message's index and the name of its field."""
 
     message: int
@@ -48,7 +48,7 @@ class Run(NamedTuple):
     """
 
     text: str
-    style: Style = Style.PLAIN
+    style: TextStyle = TextStyle.PLAIN
     start: int = -1
     end: int = -1
     formula: Formula | None = None
@@ -58,7 +58,7 @@ NEWLINE, TAB = Run("\n"), Run("\t")
 
 
 @dataclass(frozen=True, eq=False)
-class Panel:
+class BlockFrame:
     """A bar beside, or a box behind, the blocks that share this very object."""
 
     kind: Literal["quote", "thinking", "code", "rule"]
@@ -66,16 +66,18 @@ class Panel:
     rtl: bool = False
 
 
-class Place(NamedTuple):
+class BlockPosition(NamedTuple):
     """Where a block sits. Lengths are in ems."""
 
-    part: Part
+    part: MessageField
     indent: float = 0
-    panels: tuple[Panel, ...] = ()
-    style: Style = Style.PLAIN
+    panels: tuple[BlockFrame, ...] = ()
+    style: TextStyle = TextStyle.PLAIN
 
-    def inside(self, panel: Panel, padding: float, style: Style = Style.PLAIN) -> "Place":
-        return Place(self.part, self.indent + padding, (*self.panels, panel), self.style | style)
+    def inside(
+        self, panel: BlockFrame, padding: float, style: TextStyle = TextStyle.PLAIN
+    ) -> "BlockPosition":
+        return BlockPosition(self.part, self.indent + padding, (*self.panels, panel), self.style | style)
 
 
 Align = Literal["start", "center", "right"]
@@ -85,7 +87,7 @@ class Line(NamedTuple):
     """Runs that wrap together. The first row starts `hang` ems early, which makes room for a list marker."""
 
     runs: list[Run]
-    place: Place
+    place: BlockPosition
     gap: float = 0
     heading: int = 0
     hang: float = 0
@@ -94,18 +96,18 @@ class Line(NamedTuple):
     continued: bool = False
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     """Rows of cells of lines. A long table comes as several, of which only the first has a header."""
 
     rows: list[list[list[Line]]]
-    place: Place
+    place: BlockPosition
     gap: float
     gap_below: float
     has_header: bool
     rtl: bool
 
 
-Block = Line | Table
+Block = Line | TextTable
 
 
 def lines_of(block: Block) -> Iterable[Line]:

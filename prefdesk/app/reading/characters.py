@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from prefdesk.app.reading.blocks import Run, Style
+from prefdesk.app.reading.blocks import Run, TextStyle
 
 CJK = "\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef\U00020000-\U000323af"
 _RTL = "\u0590-\u08ff\ufb1d-\ufdcf\ufdf0-\ufdff\ufe70-\ufefc"
@@ -37,7 +37,7 @@ _SCRIPTS = {
 }
 
 
-def visible_runs(source: str, start: int, end: int, style: Style) -> Iterator[Run]:
+def visible_runs(source: str, start: int, end: int, style: TextStyle) -> Iterator[Run]:
     """The runs for `source[start:end]`, in which what cannot be seen reads `⟦U+200B⟧`."""
     position = start
     while suspect := _SUSPECT.search(source, position, end):
@@ -48,7 +48,7 @@ def visible_runs(source: str, start: int, end: int, style: Style) -> Iterator[Ru
         if first > start:
             yield Run(source[start:first], style, start, first)
         times = f" ×{position - first}" if position - first > 1 else ""
-        yield Run(f"⟦U+{ord(suspect[1]):04X}{times}⟧", Style.ALERT | Style.SMALL, first, position)
+        yield Run(f"⟦U+{ord(suspect[1]):04X}{times}⟧", TextStyle.ALERT | TextStyle.SMALL, first, position)
         start = position
     if start < end:
         yield Run(source[start:end], style, start, end)
@@ -57,7 +57,7 @@ def visible_runs(source: str, start: int, end: int, style: Style) -> Iterator[Ru
 def visible(text: str) -> str:
     """A name or an id on one line, with its invisible characters spelt out."""
     text = re.sub("[\r\n]", " ", text)
-    return "".join(run.text for run in visible_runs(text, 0, len(text), Style.PLAIN))
+    return "".join(run.text for run in visible_runs(text, 0, len(text), TextStyle.PLAIN))
 
 
 def is_rtl(text: str, *, otherwise: bool = False) -> bool:

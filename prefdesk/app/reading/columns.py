@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from PySide6.QtGui import QFontMetricsF
 
-from prefdesk.app.reading.blocks import Line, Run, Table
+from prefdesk.app.reading.blocks import Line, Run, TextTable
 from prefdesk.app.reading.formats import CELL_PADDING, Look, run_format
 from prefdesk.app.reading.pictures import ENLARGEMENT, SMALLEST_SCALE
 
@@ -23,7 +23,7 @@ class Need(NamedTuple):
     most: float
 
 
-def column_needs(table: Table, look: Look) -> list[Need]:
+def column_needs(table: TextTable, look: Look) -> list[Need]:
     padding = 2 * round(CELL_PADDING * look.em) + 3
     needs = []
     for column in zip(*table.rows, strict=True):

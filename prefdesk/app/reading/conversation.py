@@ -5,22 +5,22 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from prefdesk.app.reading.blocks import Block, Line, Panel, Part, Place, Run, Style
+from prefdesk.app.reading.blocks import Block, BlockFrame, BlockPosition, Line, MessageField, Run, TextStyle
 from prefdesk.app.reading.characters import visible
 from prefdesk.app.reading.lines import PARAGRAPH_GAP, code_lines, line_ranges, source_lines
 from prefdesk.app.reading.markdown import markdown_blocks
 from prefdesk.records.types import Message
 
-_LABEL = Style.BOLD | Style.SMALL
-_NOTE = Style.MUTED | Style.SMALL
+_LABEL = TextStyle.BOLD | TextStyle.SMALL
+_NOTE = TextStyle.MUTED | TextStyle.SMALL
 _FENCE_OR_THINK = re.compile(r"^[ \t]*(?:```|(<(think|thinking)>))", re.MULTILINE)
 _ARGUMENTS = re.compile(r'(?<="arguments":)\s*("(?:[^"\\]|\\.)*")')
 
 
-def texts(messages: Sequence[Message], *, source: bool) -> dict[Part, str]:
+def texts(messages: Sequence[Message], *, source: bool) -> dict[MessageField, str]:
     """Every text of the messages in reading order, as the offsets of runs count it."""
     return {
-        Part(index, field): text
+        MessageField(index, field): text
         for index, message in enumerate(messages)
         for field, text in [
             ("reasoning", message.reasoning),
@@ -33,7 +33,7 @@ def texts(messages: Sequence[Message], *, source: bool) -> dict[Part, str]:
 def conversation_blocks(messages: Sequence[Message], *, source: bool, roles: bool) -> Iterator[Block]:
     """Everything in the messages, rendered or as source. One message has a role label only on request."""
     for part, text in texts(messages, source=source).items():
-        message, place = messages[part.message], Place(part)
+        message, place = messages[part.message], BlockPosition(part)
         if part.field == "reasoning":
             if roles or len(messages) > 1 or message.name or message.tool_call_id:
                 yield _role_line(message, place)
@@ -45,25 +45,27 @@ def conversation_blocks(messages: Sequence[Message], *, source: bool, roles: boo
             yield from code_lines(text, line_ranges(text, 0, len(text)), place, "json", caption)
 
 
-def _role_line(message: Message, place: Place) -> Line:
+def _role_line(message: Message, place: BlockPosition) -> Line:
     details = "".join(f"  ·  {visible(detail)}" for detail in (message.name, message.tool_call_id) if detail)
     role = visible(message.role)
-    return Line([Run(role[:1].upper() + role[1:], _LABEL | Style.ACCENT), Run(details, _NOTE)], place, 1.4)
+    return Line(
+        [Run(role[:1].upper() + role[1:], _LABEL | TextStyle.ACCENT), Run(details, _NOTE)], place, 1.4
+    )
 
 
-def _reasoning(text: str, place: Place, source: bool) -> Iterator[Block]:
+def _reasoning(text: str, place: BlockPosition, source: bool) -> Iterator[Block]:
     if text:
         place = _thinking(place)
         yield Line([Run("Reasoning", _LABEL)], place, PARAGRAPH_GAP)
         yield from (source_lines if source else markdown_blocks)(text, 0, len(text), place)
 
 
-def _content(message: Message, place: Place, source: bool) -> Iterator[Block]:
+def _content(message: Message, place: BlockPosition, source: bool) -> Iterator[Block]:
     text = message.content
     if not text.strip(" \t\r\n"):
         if not message.tool_calls:
             what = "response" if message.role == "assistant" else "message"
-            yield Line([Run(f"(empty {what})", Style.MUTED | Style.ITALIC)], place, PARAGRAPH_GAP)
+            yield Line([Run(f"(empty {what})", TextStyle.MUTED | TextStyle.ITALIC)], place, PARAGRAPH_GAP)
     elif source:
         yield from source_lines(text, 0, len(text), place)
     elif message.role == "tool" and text.lstrip().startswith(("{", "[")):
@@ -72,7 +74,7 @@ def _content(message: Message, place: Place, source: bool) -> Iterator[Block]:
         yield from _sections(text, place)
 
 
-def _sections(text: str, place: Place) -> Iterator[Block]:
+def _sections(text: str, place: BlockPosition) -> Iterator[Block]:
     """Markdown, in which a `<think>` that starts a line outside code opens a section of its own."""
     start = position = 0
     in_code = False
@@ -85,7 +87,7 @@ def _sections(text: str, place: Place) -> Iterator[Block]:
             inside, closer = _thinking(place), f"</{found[2]}>"
             close = text.find(closer, position)
             label = [Run("Thinking  ", _LABEL), Run(found[1], _NOTE, *found.span(1))]
-            unclosed = [Run("  never closed", Style.ALERT | Style.SMALL)] if close < 0 else []
+            unclosed = [Run("  never closed", TextStyle.ALERT | TextStyle.SMALL)] if close < 0 else []
             yield Line(label + unclosed, inside, PARAGRAPH_GAP)
             yield from markdown_blocks(text, position, len(text) if unclosed else close, inside)
             if unclosed:
@@ -95,8 +97,8 @@ def _sections(text: str, place: Place) -> Iterator[Block]:
     yield from markdown_blocks(text, start, len(text), place)
 
 
-def _thinking(place: Place) -> Place:
-    return place.inside(Panel("thinking"), 1, Style.MUTED)
+def _thinking(place: BlockPosition) -> BlockPosition:
+    return place.inside(BlockFrame("thinking"), 1, TextStyle.MUTED)
 
 
 def _indented(calls: str) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from prefdesk.app.reading.blocks import Part
+from prefdesk.app.reading.blocks import MessageField
 from prefdesk.app.reading.characters import CJK
 from prefdesk.app.reading.conversation import texts
 from prefdesk.records.types import Message
@@ -20,7 +20,7 @@ _WORD = re.compile(rf"^[ \t]+|(?:[^\W{CJK}\u0e00-\u0eff]|[{_MARKS}])+|\S", re.MU
 
 def differences(
     own: Sequence[Message], other: Sequence[Message], *, source: bool = False
-) -> Iterator[tuple[Part, int, int]]:
+) -> Iterator[tuple[MessageField, int, int]]:
     """The ranges of `own` that `other` lacks. Both sides get the same alignment, whichever asks."""
     places, words = _words(own, source)
     _, other_words = _words(other, source)
@@ -35,7 +35,7 @@ def differences(
             yield part, places[indexes[0]][1], places[indexes[-1]][1] + len(words[indexes[-1]])
 
 
-def _words(messages: Sequence[Message], source: bool) -> tuple[list[tuple[Part, int]], list[str]]:
+def _words(messages: Sequence[Message], source: bool) -> tuple[list[tuple[MessageField, int]], list[str]]:
     places, words = [], []
     for part, text in texts(messages, source=source).items():
         for word in _WORD.finditer(text):

@@ -18,7 +18,7 @@ from PySide6.QtGui import (
 )
 
 from prefdesk.app import theme
-from prefdesk.app.reading.blocks import Align, Style
+from prefdesk.app.reading.blocks import Align, TextStyle
 
 TEXT_PIXELS = 15
 MARGIN = 14
@@ -27,13 +27,13 @@ CELL_PADDING = 0.5
 _HEADING_SCALES = [1, 1.4, 1.25, 1.12, 1, 1, 1]
 # Later entries win.
 _COLOURS = {
-    Style.MUTED: "muted",
-    Style.ACCENT: "accent_text",
-    Style.KEYWORD: "keyword",
-    Style.STRING: "string",
-    Style.NUMBER: "number",
-    Style.FUNCTION: "function",
-    Style.ALERT: "warning",
+    TextStyle.MUTED: "muted",
+    TextStyle.ACCENT: "accent_text",
+    TextStyle.KEYWORD: "keyword",
+    TextStyle.STRING: "string",
+    TextStyle.NUMBER: "number",
+    TextStyle.FUNCTION: "function",
+    TextStyle.ALERT: "warning",
 }
 _SCRIPT_FAMILIES = {
     "win32": {"japanese": "Yu Gothic UI", "korean": "Malgun Gothic", "chinese": "Microsoft YaHei UI"},
@@ -61,32 +61,32 @@ class Look:
     palette: theme.Palette
     em: int
 
-    def font(self, style: Style = Style.PLAIN, heading: int = 0) -> QFont:
+    def font(self, style: TextStyle = TextStyle.PLAIN, heading: int = 0) -> QFont:
         scale = _HEADING_SCALES[heading] * (
-            0.8 if Style.SMALL in style else 0.87 if Style.MONO in style else 1
+            0.8 if TextStyle.SMALL in style else 0.87 if TextStyle.MONO in style else 1
         )
-        font = (theme.code_font if Style.MONO in style else theme.text_font)(round(self.em * scale))
-        font.setBold(Style.BOLD in style or heading > 0)
-        font.setItalic(Style.ITALIC in style)
-        font.setStrikeOut(Style.STRUCK in style)
+        font = (theme.code_font if TextStyle.MONO in style else theme.text_font)(round(self.em * scale))
+        font.setBold(TextStyle.BOLD in style or heading > 0)
+        font.setItalic(TextStyle.ITALIC in style)
+        font.setStrikeOut(TextStyle.STRUCK in style)
         return font
 
-    def colour(self, style: Style) -> str:
+    def colour(self, style: TextStyle) -> str:
         token = next((token for flag, token in reversed(_COLOURS.items()) if flag in style), "text")
         return str(getattr(self.palette, token))
 
 
 @lru_cache(maxsize=512)
-def run_format(look: Look, style: Style, heading: int, script: str) -> QTextCharFormat:
+def run_format(look: Look, style: TextStyle, heading: int, script: str) -> QTextCharFormat:
     font = look.font(style, heading)
     if script in _SCRIPT_FAMILIES:
         font.setFamilies([font.family(), _SCRIPT_FAMILIES[script]])
     characters = QTextCharFormat()
     characters.setFont(font)
     characters.setForeground(QColor(look.colour(style)))
-    if style & (Style.SHADED | Style.ALERT):
+    if style & (TextStyle.SHADED | TextStyle.ALERT):
         characters.setBackground(
-            QColor(look.palette.warning_soft if Style.ALERT in style else look.palette.sunken)
+            QColor(look.palette.warning_soft if TextStyle.ALERT in style else look.palette.sunken)
         )
     return characters
 

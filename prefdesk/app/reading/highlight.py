@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
-from prefdesk.app.reading.blocks import Style
+from prefdesk.app.reading.blocks import TextStyle
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
@@ -15,36 +15,36 @@ LONGEST_CODE = 40_000
 LONGEST_LINE = 1000
 
 _STYLES = {
-    "Token.Comment": Style.MUTED,
-    "Token.Comment.Preproc": Style.KEYWORD,
-    "Token.Comment.PreprocFile": Style.STRING,
-    "Token.Keyword": Style.KEYWORD,
-    "Token.Keyword.Constant": Style.NUMBER,
-    "Token.Operator.Word": Style.KEYWORD,
-    "Token.Literal.String": Style.STRING,
-    "Token.Literal.Number": Style.NUMBER,
-    "Token.Name.Attribute": Style.NUMBER,
-    "Token.Name.Builtin": Style.FUNCTION,
-    "Token.Name.Class": Style.FUNCTION,
-    "Token.Name.Decorator": Style.FUNCTION,
-    "Token.Name.Function": Style.FUNCTION,
-    "Token.Name.Tag": Style.FUNCTION,
-    "Token.Generic.Inserted": Style.STRING,
-    "Token.Generic.Deleted": Style.NUMBER,
-    "Token.Generic.Heading": Style.FUNCTION,
+    "Token.Comment": TextStyle.MUTED,
+    "Token.Comment.Preproc": TextStyle.KEYWORD,
+    "Token.Comment.PreprocFile": TextStyle.STRING,
+    "Token.Keyword": TextStyle.KEYWORD,
+    "Token.Keyword.Constant": TextStyle.NUMBER,
+    "Token.Operator.Word": TextStyle.KEYWORD,
+    "Token.Literal.String": TextStyle.STRING,
+    "Token.Literal.Number": TextStyle.NUMBER,
+    "Token.Name.Attribute": TextStyle.NUMBER,
+    "Token.Name.Builtin": TextStyle.FUNCTION,
+    "Token.Name.Class": TextStyle.FUNCTION,
+    "Token.Name.Decorator": TextStyle.FUNCTION,
+    "Token.Name.Function": TextStyle.FUNCTION,
+    "Token.Name.Tag": TextStyle.FUNCTION,
+    "Token.Generic.Inserted": TextStyle.STRING,
+    "Token.Generic.Deleted": TextStyle.NUMBER,
+    "Token.Generic.Heading": TextStyle.FUNCTION,
 }
 
 
-def colours(lines: list[str], language: str) -> Iterator[list[tuple[int, int, Style]]]:
+def colours(lines: list[str], language: str) -> Iterator[list[tuple[int, int, TextStyle]]]:
     """For each line, ranges that cover it and their styles. The lexer supplies no text, so it loses none."""
     tokens = _tokens(lines, language)
-    left, style = 0, Style.PLAIN
+    left, style = 0, TextStyle.PLAIN
     for line in lines:
-        pieces: list[tuple[int, int, Style]] = []
+        pieces: list[tuple[int, int, TextStyle]] = []
         position = 0
         while position <= len(line):
             if not left:
-                left, style = next(tokens, (LONGEST_CODE, Style.PLAIN))
+                left, style = next(tokens, (LONGEST_CODE, TextStyle.PLAIN))
             taken = min(left, len(line) + 1 - position)
             start = pieces.pop()[0] if pieces and pieces[-1][2] == style else position
             position, left = position + taken, left - taken
@@ -52,7 +52,7 @@ def colours(lines: list[str], language: str) -> Iterator[list[tuple[int, int, St
         yield pieces
 
 
-def _tokens(lines: list[str], language: str) -> Iterator[tuple[int, Style]]:
+def _tokens(lines: list[str], language: str) -> Iterator[tuple[int, TextStyle]]:
     lexer = _lexer(language.lower()) if language else None
     if lexer is None:
         return
@@ -63,8 +63,8 @@ def _tokens(lines: list[str], language: str) -> Iterator[tuple[int, Style]]:
 
 
 @cache
-def _style(token: str) -> Style:
-    return _STYLES.get(token) or (_style(token.rpartition(".")[0]) if token else Style.PLAIN)
+def _style(token: str) -> TextStyle:
+    return _STYLES.get(token) or (_style(token.rpartition(".")[0]) if token else TextStyle.PLAIN)
 
 
 @cache

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from prefdesk.app.reading.blocks import Style
+from prefdesk.app.reading.blocks import TextStyle
 from prefdesk.app.reading.characters import CJK
 
 ENVIRONMENT = r"(?:equation|align|aligned|gather|cases|array|[pbvBV]?matrix)\*?"
@@ -20,7 +20,7 @@ class Stretch(NamedTuple):
 
     start: int
     end: int
-    style: Style = Style.PLAIN
+    style: TextStyle = TextStyle.PLAIN
     kind: Literal["text", "maths", "display", "break"] = "text"
 
 
@@ -44,7 +44,13 @@ _PROSE = re.compile(rf"[A-Za-z]{{2}} [A-Za-z]{{2}}|^[\d.,]+[kKM]?[ /]+[a-z]{{2}}
 _SPACED_WORD = re.compile(rf"[^\W{CJK}]")
 _UNSPACED = re.compile(f"[{CJK}]")
 _IDENTIFIER = re.compile(r"\w+")
-_EMPHASIS = {"*": Style.ITALIC, "_": Style.ITALIC, "**": Style.BOLD, "__": Style.BOLD, "~~": Style.STRUCK}
+_EMPHASIS = {
+    "*": TextStyle.ITALIC,
+    "_": TextStyle.ITALIC,
+    "**": TextStyle.BOLD,
+    "__": TextStyle.BOLD,
+    "~~": TextStyle.STRUCK,
+}
 
 
 class _Marks(NamedTuple):
@@ -54,14 +60,18 @@ class _Marks(NamedTuple):
 
 def stretches(text: str) -> Iterator[Stretch]:
     """What to show of a paragraph, in order. Only markup falls between the stretches."""
-    found: list[Stretch | tuple[int, int, Style, int]] = []
+    found: list[Stretch | tuple[int, int, TextStyle, int]] = []
     openers: dict[str, list[_Marks]] = {"*": [], "_": [], "~": []}
     for start, end, stretch in _tokens(text):
         if stretch is None:
             found += _pair(text, _Marks(start, end), openers[text[start]])
         else:
-            found += [(start, stretch.start, Style.PLAIN, 0), stretch, (stretch.end, end, Style.PLAIN, 0)]
-    position, depth, style = 0, Counter[Style](), Style.PLAIN
+            found += [
+                (start, stretch.start, TextStyle.PLAIN, 0),
+                stretch,
+                (stretch.end, end, TextStyle.PLAIN, 0),
+            ]
+    position, depth, style = 0, Counter[TextStyle](), TextStyle.PLAIN
     for item in sorted(found, key=lambda item: item[:2]):
         if item[0] > position:
             yield Stretch(position, item[0], style)
@@ -70,7 +80,7 @@ def stretches(text: str) -> Iterator[Stretch]:
             yield item._replace(style=item.style | style)
         elif item[3]:
             depth[item[2]] += item[3]
-            style = Style(sum(+depth))
+            style = TextStyle(sum(+depth))
     if position < len(text):
         yield Stretch(position, len(text), style)
 
@@ -100,7 +110,7 @@ def _tokens(text: str) -> Iterator[tuple[int, int, Stretch | None]]:
         elif kind == "ticks":
             if last_ticks.get(len(match[0]), -1) > start:
                 close = next(t for t in _TICKS.finditer(text, position) if t[0] == match[0])
-                yield start, close.end(), Stretch(position, close.start(), Style.MONO | Style.SHADED)
+                yield start, close.end(), Stretch(position, close.start(), TextStyle.MONO | TextStyle.SHADED)
                 position = close.end()
         elif stretch := _stretch_of(match):
             yield start, position, stretch
@@ -115,9 +125,9 @@ def _stretch_of(match: re.Match[str]) -> Stretch | None:
             # Both backslashes of `\\server` stay.
             return Stretch(start if match[0] == "\\\\" else start + 1, end)
         case "break":
-            return Stretch(start, end, Style.MUTED | Style.SMALL, "break")
+            return Stretch(start, end, TextStyle.MUTED | TextStyle.SMALL, "break")
         case "address":
-            return Stretch(start, end, Style.MUTED)
+            return Stretch(start, end, TextStyle.MUTED)
         case "bare":
             return Stretch(start, end)
         case "display":
@@ -139,7 +149,7 @@ def _is_maths(inner: str, after: str) -> bool:
     return "\\" in inner or not _PROSE.search(inner)
 
 
-def _pair(text: str, marks: _Marks, openers: list[_Marks]) -> Iterator[tuple[int, int, Style, int]]:
+def _pair(text: str, marks: _Marks, openers: list[_Marks]) -> Iterator[tuple[int, int, TextStyle, int]]:
     """Close what these marks can close, as hidden ranges that raise or lower a style; the rest may open."""
     start, end = marks
     if end - start > 3 or (text[start] == "~" and end - start != 2):

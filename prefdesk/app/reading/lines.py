@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 
-from prefdesk.app.reading.blocks import NEWLINE, Line, Panel, Place, Run, Style
+from prefdesk.app.reading.blocks import NEWLINE, BlockFrame, BlockPosition, Line, Run, TextStyle
 from prefdesk.app.reading.characters import is_rtl, visible_runs
 from prefdesk.app.reading.highlight import colours
 from prefdesk.app.reading.inline import stretches, tex_of
@@ -46,10 +46,10 @@ def prose_lines(source: str, ranges: list[Range], first: Line, *, in_cell: bool 
 
 
 def code_lines(
-    source: str, ranges: list[Range], place: Place, language: str = "", caption: Iterable[Run] = ()
+    source: str, ranges: list[Range], place: BlockPosition, language: str = "", caption: Iterable[Run] = ()
 ) -> Iterator[Line]:
     """A box of code, under a caption if there is one. Where a line wraps, the rest of it is indented."""
-    place = place.inside(Panel("code", place.indent), 0.8 + WRAP_INDENT, Style.MONO)
+    place = place.inside(BlockFrame("code", place.indent), 0.8 + WRAP_INDENT, TextStyle.MONO)
     gap = PARAGRAPH_GAP
     if heading := list(caption):
         yield from _shortened(Line([], place, gap, hang=WRAP_INDENT), heading)
@@ -61,11 +61,11 @@ def code_lines(
         gap = 0
 
 
-def source_lines(source: str, start: int, end: int, place: Place) -> Iterator[Line]:
+def source_lines(source: str, start: int, end: int, place: BlockPosition) -> Iterator[Line]:
     """Text exactly as it was written."""
-    place, gap = place._replace(style=place.style | Style.MONO), PARAGRAPH_GAP
+    place, gap = place._replace(style=place.style | TextStyle.MONO), PARAGRAPH_GAP
     for first, last in line_ranges(source, start, end):
-        runs = visible_runs(source, first, last, Style.PLAIN)
+        runs = visible_runs(source, first, last, TextStyle.PLAIN)
         yield from map(_directed, _shortened(Line([], place, gap), runs))
         gap = 0
 
@@ -77,9 +77,11 @@ def _prose_runs(source: str, ranges: list[Range], in_cell: bool) -> Iterator[Run
             written = text[start:end].replace("\r", "")
             display = kind == "display" and not in_cell
             if formula := typeset(tex_of(written), display=display):
-                yield Run(written, Style.DISPLAY if display else style, offset + start, offset + end, formula)
+                yield Run(
+                    written, TextStyle.DISPLAY if display else style, offset + start, offset + end, formula
+                )
                 continue
-            style |= Style.MONO
+            style |= TextStyle.MONO
         for row in _ROW.finditer(text, start, end):
             if row[0] == "\n":
                 yield NEWLINE
@@ -101,11 +103,13 @@ def _masked(source: str, ranges: list[Range]) -> str:
 
 
 def _kind(run: Run) -> str:
-    return "newline" if run is NEWLINE else "display" if Style.DISPLAY in run.style else "text"
+    return "newline" if run is NEWLINE else "display" if TextStyle.DISPLAY in run.style else "text"
 
 
 def _directed(line: Line) -> Line:
-    words = (run.text for run in line.runs if not (run.formula or run.style & (Style.MONO | Style.ALERT)))
+    words = (
+        run.text for run in line.runs if not (run.formula or run.style & (TextStyle.MONO | TextStyle.ALERT))
+    )
     return line._replace(rtl=is_rtl(" ".join(words), otherwise=line.rtl))
 
 

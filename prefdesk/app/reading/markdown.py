@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
-from prefdesk.app.reading.blocks import TAB, Align, Block, Line, Panel, Place, Run, Style
+from prefdesk.app.reading.blocks import TAB, Align, Block, BlockFrame, BlockPosition, Line, Run, TextStyle
 from prefdesk.app.reading.characters import is_rtl, visible_runs
 from prefdesk.app.reading.inline import ENVIRONMENT
 from prefdesk.app.reading.lines import (
@@ -34,7 +34,7 @@ _ODD_SPACE = re.compile(r"[^\S \t\r\n]|\x00")
 _DISPLAY_OPENER = re.compile(rf"\$\$|\\\[|\\begin\{{({ENVIRONMENT})\}}")
 
 
-def markdown_blocks(source: str, start: int, end: int, place: Place) -> Iterator[Block]:
+def markdown_blocks(source: str, start: int, end: int, place: BlockPosition) -> Iterator[Block]:
     """The blocks of `source[start:end]`."""
     lines = line_ranges(source, start, end)
     text = _ODD_SPACE.sub("\ufffd", "\n".join(source[first:last] for first, last in lines))
@@ -86,7 +86,9 @@ def _display_rule(state: "StateBlock", first: int, limit: int, silent: bool) -> 
 class _Walk:
     """A pass over the parser's tokens that keeps track of the lists and quotes around each."""
 
-    def __init__(self, source: str, lines: list[Range], parsed_lines: list[str], place: Place) -> None:
+    def __init__(
+        self, source: str, lines: list[Range], parsed_lines: list[str], place: BlockPosition
+    ) -> None:
         self._source, self._lines, self._parsed = source, lines, parsed_lines
         self._places = [place]
         self._lists = 0
@@ -118,7 +120,7 @@ class _Walk:
         room = max(0.0, DEEPEST_INDENT - place.indent)
         match token.type:
             case "blockquote_open":
-                self._places.append(place.inside(Panel("quote", place.indent, self._rtl), min(room, 1)))
+                self._places.append(place.inside(BlockFrame("quote", place.indent, self._rtl), min(room, 1)))
             case "list_item_open":
                 hang = 0.6 * max(2, len(token.info)) + 0.8 if token.info else 1.4
                 self._places.append(place._replace(indent=place.indent + min(room, hang)))
@@ -140,7 +142,9 @@ class _Walk:
         is_bullet = (
             written in "-*" and self._source[self._marker_end : self._lines[_rows(token)[0]][1]].strip()
         )
-        return Run(_BULLETS[self._lists % 3] if is_bullet else written, Style.MUTED, start, self._marker_end)
+        return Run(
+            _BULLETS[self._lists % 3] if is_bullet else written, TextStyle.MUTED, start, self._marker_end
+        )
 
     def _lone_marker(self) -> Iterator[Line]:
         if self._marker:
@@ -159,7 +163,7 @@ class _Walk:
             case "table_open":
                 yield from self._table(tokens, index)
             case "hr":
-                yield Line([], place.inside(Panel("rule", place.indent), 0, Style.SMALL), 0.3)
+                yield Line([], place.inside(BlockFrame("rule", place.indent), 0, TextStyle.SMALL), 0.3)
 
     def _prose(self, token: "Token", opener: "Token") -> Iterator[Line]:
         heading = int(opener.tag[1]) if opener.type == "heading_open" else 0
@@ -180,7 +184,7 @@ class _Walk:
     def _fence(self, token: "Token") -> Iterator[Line]:
         row = _rows(token)[0]
         ((start, end),) = self._ranges(token.info.strip(), row)
-        caption = list(visible_runs(self._source, start, end, Style.MUTED | Style.SMALL))
+        caption = list(visible_runs(self._source, start, end, TextStyle.MUTED | TextStyle.SMALL))
         ranges = self._ranges(token.content, row + 1) if token.content else [(end, end)]
         language = "".join(token.info.split()[:1])
         return code_lines(self._source, ranges, self._places[-1], language, caption)

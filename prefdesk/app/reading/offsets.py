@@ -6,11 +6,11 @@ from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from prefdesk.app.reading.blocks import Part, Run, Style
+from prefdesk.app.reading.blocks import MessageField, Run, TextStyle
 from prefdesk.app.reading.characters import utf16_length
 
 
-class Span(NamedTuple):
+class TextRange(NamedTuple):
     """`messages[message].content[start:end]`."""
 
     message: int
@@ -24,12 +24,12 @@ class _Placed(NamedTuple):
     offset: int
     """Where the run starts in the plain text of the whole document."""
     run: Run
-    part: Part | None
+    part: MessageField | None
 
     @property
     def is_literal(self) -> bool:
         """Whether each character shown is one character of the source."""
-        return not (self.run.formula or Style.ALERT in self.run.style)
+        return not (self.run.formula or TextStyle.ALERT in self.run.style)
 
     def index_at(self, position: int) -> int:
         """The index into the run's text for a document position."""
@@ -59,10 +59,10 @@ class OffsetMap:
 
     def __init__(self) -> None:
         self._placed: list[_Placed] = []
-        self._of_part: dict[Part, list[_Placed]] = {}
+        self._of_part: dict[MessageField, list[_Placed]] = {}
         self._length = 0
 
-    def add(self, position: int, run: Run, part: Part | None = None) -> int:
+    def add(self, position: int, run: Run, part: MessageField | None = None) -> int:
         """Note a run that was written at `position`, and return the position after it."""
         last = position + (1 if run.formula else utf16_length(run.text))
         placed = _Placed(position, last, self._length, run, part if run.start >= 0 else None)
@@ -77,21 +77,21 @@ class OffsetMap:
         """The text between two positions, with formulas as their TeX."""
         return "".join(p.run.text[p.index_at(first) : p.index_at(last)] for p in self._between(first, last))
 
-    def locate(self, first: int, last: int) -> tuple[Part, int, int] | None:
+    def locate(self, first: int, last: int) -> tuple[MessageField, int, int] | None:
         """The source range between two positions, or `None` unless it lies within one text."""
         inside = [(p.part, *p.source_range(first, last)) for p in self._between(first, last) if p.part]
         if first >= last or len({part for part, _, _ in inside}) != 1:
             return None
         return inside[0][0], min(start for _, start, _ in inside), max(end for _, _, end in inside)
 
-    def first_after(self, position: int) -> tuple[Part, int, int] | None:
+    def first_after(self, position: int) -> tuple[MessageField, int, int] | None:
         """The source range from the first word at a position to the end of its text."""
         for placed in self._between(position, sys.maxsize):
             if placed.part:
                 return placed.part, placed.source_range(position, placed.last)[0], sys.maxsize
         return None
 
-    def positions(self, part: Part, start: int, end: int) -> Iterator[tuple[int, int]]:
+    def positions(self, part: MessageField, start: int, end: int) -> Iterator[tuple[int, int]]:
         """The stretches that show a source range. None crosses a line, or Qt would select whole cells."""
         of_part = self._of_part.get(part, [])
         low = bisect_right(of_part, start, key=lambda p: p.run.end)

@@ -9,11 +9,11 @@ from PySide6.QtGui import QGuiApplication, QPainter, QPaintEvent, QResizeEvent, 
 from PySide6.QtWidgets import QTextBrowser
 
 from prefdesk.app import theme
-from prefdesk.app.reading.blocks import Block, Part, weight
+from prefdesk.app.reading.blocks import Block, MessageField, weight
 from prefdesk.app.reading.conversation import conversation_blocks
 from prefdesk.app.reading.formats import MARGIN, TEXT_PIXELS, Look
 from prefdesk.app.reading.sheet import Sheet
-from prefdesk.app.reading.worker import Job
+from prefdesk.app.reading.worker import RenderJob
 from prefdesk.records.types import Message
 
 PATIENCE_SECONDS = 0.05
@@ -24,19 +24,19 @@ SLICE_WEIGHT = 1200
 MOST_PREPARED = 24
 LONG_CHARACTERS = 20_000
 
-_prepared: dict[tuple[tuple[Message, ...], bool], Job[Block]] = {}
+_prepared: dict[tuple[tuple[Message, ...], bool], RenderJob[Block]] = {}
 
 
 def prepare(messages: Sequence[Message], *, roles: bool = False) -> None:
     """Start on messages that a pane will soon show with the same `roles`. Returns at once."""
     key = tuple(messages), roles
     if key not in _prepared:
-        _prepared[key] = Job(conversation_blocks(key[0], source=False, roles=roles))
+        _prepared[key] = RenderJob(conversation_blocks(key[0], source=False, roles=roles))
     if len(_prepared) > MOST_PREPARED:
         del _prepared[next(iter(_prepared))]
 
 
-class Page(QTextBrowser):
+class MessageView(QTextBrowser):
     """Shows messages, rendered or as source, at any zoom and in the current theme."""
 
     completed = Signal()
@@ -50,8 +50,8 @@ class Page(QTextBrowser):
         self._roles = False
         self._zoom = 1.0
         self._complete = True
-        self._bookmark: tuple[Part, int, int] | None = None
-        self._job: Job[Block] = Job(iter(()))
+        self._bookmark: tuple[MessageField, int, int] | None = None
+        self._job: RenderJob[Block] = RenderJob(iter(()))
         self._sheet = self._new_sheet()
         self._slices = QTimer(self, interval=8)
         self._slices.timeout.connect(self._write_more)
@@ -161,7 +161,9 @@ class Page(QTextBrowser):
     def _start_job(self) -> None:
         prepared = _prepared.pop((self.messages, self._roles), None)
         if prepared is None or self.shows_source:
-            prepared = Job(conversation_blocks(self.messages, source=self.shows_source, roles=self._roles))
+            prepared = RenderJob(
+                conversation_blocks(self.messages, source=self.shows_source, roles=self._roles)
+            )
         self._job = prepared
         self._job.hurry()
 

@@ -7,11 +7,11 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractSlider, QTextEdit
 
-from prefdesk.app.reading.blocks import Part
+from prefdesk.app.reading.blocks import MessageField
 from prefdesk.app.reading.diff import differences
-from prefdesk.app.reading.offsets import Span
-from prefdesk.app.reading.page import Page, prepare
-from prefdesk.app.reading.worker import Job
+from prefdesk.app.reading.offsets import TextRange
+from prefdesk.app.reading.page import MessageView, prepare
+from prefdesk.app.reading.worker import RenderJob
 from prefdesk.records.types import Message
 
 __all__ = ["ReadingPane", "prepare"]
@@ -33,7 +33,7 @@ _WHEEL_NOTCH = 120
 _SEARCH_PATIENCE = 0.2
 
 
-class ReadingPane(Page):
+class ReadingPane(MessageView):
     """Where model text is read. `name` is what a screen reader calls it."""
 
     zoom_requested = Signal(int)
@@ -45,8 +45,8 @@ class ReadingPane(Page):
         self._query = ""
         self._match: int | None = None
         self._other: tuple[Message, ...] | None = None
-        self._diff: Job[tuple[Part, int, int]] | None = None
-        self._marks: dict[str, list[Span]] = {}
+        self._diff: RenderJob[tuple[MessageField, int, int]] | None = None
+        self._marks: dict[str, list[TextRange]] = {}
         # Sorted document ranges by colour token, the later painted over the earlier.
         self._ranges: dict[str, list[tuple[int, int]]] = {}
         self._wheel = 0
@@ -68,24 +68,24 @@ class ReadingPane(Page):
         """Highlight the words that `other` lacks, or nothing for `None`."""
         self._other, self._diff = None if other is None else tuple(other), None
         if self._other is not None:
-            self._diff = Job(differences(self.messages, self._other, source=self.shows_source))
+            self._diff = RenderJob(differences(self.messages, self._other, source=self.shows_source))
             self._diff.hurry()
             self._diff_poll.start()
         self._locate()
 
-    def set_marks(self, *, good: Iterable[Span] = (), bad: Iterable[Span] = ()) -> None:
+    def set_marks(self, *, good: Iterable[TextRange] = (), bad: Iterable[TextRange] = ()) -> None:
         """Highlight spans of the content, in place of any marked before."""
         self._marks = {"good_soft": list(good), "bad_soft": list(bad)}
         self._locate()
 
-    def selected_span(self) -> Span | None:
+    def selected_span(self) -> TextRange | None:
         """The selection within one message's content, or `None` if it is empty or reaches beyond that."""
         cursor = self.textCursor()
         found = self._sheet.offsets.locate(cursor.selectionStart(), cursor.selectionEnd())
         # A block of table cells is no single range of the source.
         if found is None or found[0].field != "content" or cursor.hasComplexSelection():
             return None
-        return Span(found[0].message, found[1], found[2])
+        return TextRange(found[0].message, found[1], found[2])
 
     def search(self, text: str) -> int:
         """Highlight each match of `text` and count them. An empty text ends the search.
@@ -171,7 +171,7 @@ class ReadingPane(Page):
         """Work out where every highlight lies in the present document."""
         offsets = self._sheet.offsets
         wanted = {"changed": self._diff.items if self._diff and self._diff.done else []} | {
-            token: [(Part(message, "content"), start, end) for message, start, end in spans]
+            token: [(MessageField(message, "content"), start, end) for message, start, end in spans]
             for token, spans in self._marks.items()
         }
         self._ranges = {

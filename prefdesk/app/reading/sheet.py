@@ -6,7 +6,17 @@ from collections.abc import Iterable
 from PySide6.QtCore import QObject, QRectF, Qt, QUrl
 from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPainter, QTextCursor, QTextDocument, QTextFormat
 
-from prefdesk.app.reading.blocks import NEWLINE, TAB, Block, Formula, Line, Panel, Run, Style, Table
+from prefdesk.app.reading.blocks import (
+    NEWLINE,
+    TAB,
+    Block,
+    BlockFrame,
+    Formula,
+    Line,
+    Run,
+    TextStyle,
+    TextTable,
+)
 from prefdesk.app.reading.characters import script_of
 from prefdesk.app.reading.columns import column_needs, share
 from prefdesk.app.reading.formats import (
@@ -37,14 +47,14 @@ class Sheet(QTextDocument):
         self.overflows = False
         self._widths: list[int] = []
         self._pictures: dict[str, Picture] = {}
-        self._panels: dict[Panel, tuple[int, int]] = {}
+        self._panels: dict[BlockFrame, tuple[int, int]] = {}
         self._previous: Block | None = None
         self._script = ""
         self.setUndoRedoEnabled(False)
         self.setDocumentMargin(MARGIN)
         self.setDefaultFont(look.font())
         option = self.defaultTextOption()
-        option.setTabStopDistance(4 * QFontMetricsF(look.font(Style.MONO)).horizontalAdvance(" "))
+        option.setTabStopDistance(4 * QFontMetricsF(look.font(TextStyle.MONO)).horizontalAdvance(" "))
         self.setDefaultTextOption(option)
 
     def loadResource(self, _kind: int, name: QUrl | str) -> QImage:
@@ -57,7 +67,7 @@ class Sheet(QTextDocument):
         cursor.beginEditBlock()
         for block in blocks:
             cursor.movePosition(QTextCursor.MoveOperation.End)
-            if isinstance(block, Table):
+            if isinstance(block, TextTable):
                 first = self._write_table(cursor, block)
             else:
                 # A new document, and one that ends in a table, already has an empty line to fill.
@@ -161,14 +171,14 @@ class Sheet(QTextDocument):
         self, cursor: QTextCursor, run: Run, formula: Formula, line: Line, room: float
     ) -> None:
         font, colour = self.look.font(heading=line.heading), self.look.colour(line.place.style)
-        picture, image = fit(formula, font, colour, room, alone=Style.DISPLAY in run.style)
+        picture, image = fit(formula, font, colour, room, alone=TextStyle.DISPLAY in run.style)
         self._note_width(formula.width * font.pixelSize() * ENLARGEMENT, picture.width - 1, room)
         image.setName(f"formula:{len(self._pictures)}")
         image.setProperty(QTextFormat.Property.ImageAltText, run.text)
         self._pictures[image.name()] = picture
         cursor.insertImage(image)
 
-    def _write_table(self, cursor: QTextCursor, table: Table) -> int:
+    def _write_table(self, cursor: QTextCursor, table: TextTable) -> int:
         em, room = self.look.em, self._room(table)
         widths = self._column_widths(table, room)[:: -1 if table.rtl else 1]
         left = max(0, room - sum(widths)) if table.rtl else table.place.indent * em
@@ -187,7 +197,7 @@ class Sheet(QTextDocument):
         self.offsets.add(cursor.position(), NEWLINE)
         return grid.firstPosition()
 
-    def _column_widths(self, table: Table, room: float) -> list[int]:
+    def _column_widths(self, table: TextTable, room: float) -> list[int]:
         needs = column_needs(table, self.look)
         # The later stretches of a long table line up with the first for as long as their words fit.
         if table.has_header or any(int(n.least) > w for n, w in zip(needs, self._widths, strict=True)):
@@ -203,6 +213,6 @@ class Sheet(QTextDocument):
         self.overflows |= given > room + 1
 
 
-def _box_of(block: Block) -> Panel | None:
+def _box_of(block: Block) -> BlockFrame | None:
     panels = block.place.panels
     return panels[-1] if panels and panels[-1].kind == "code" else None

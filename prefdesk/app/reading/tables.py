@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from prefdesk.app.reading.blocks import Align, Line, Place, Style, Table
+from prefdesk.app.reading.blocks import Align, BlockPosition, Line, TextStyle, TextTable
 from prefdesk.app.reading.characters import is_rtl
 from prefdesk.app.reading.inline import protected_ranges
 from prefdesk.app.reading.lines import PARAGRAPH_GAP, Range, prose_lines, source_lines
@@ -16,7 +16,9 @@ ROWS_AT_ONCE = 30
 _PIPE = re.compile(r"(?<!\\)\|")
 
 
-def table_blocks(source: str, rows: list[Range], aligns: list[Align], place: Place) -> Iterator[Line | Table]:
+def table_blocks(
+    source: str, rows: list[Range], aligns: list[Align], place: BlockPosition
+) -> Iterator[Line | TextTable]:
     """The table whose header and body rows are given. One too large to read as a table is shown as source."""
     cells = [_cells(source, row, len(aligns)) for row in rows]
     columns = max(map(len, cells))
@@ -28,7 +30,7 @@ def table_blocks(source: str, rows: list[Range], aligns: list[Align], place: Pla
     rtl = is_rtl(source[rows[0][0] : rows[-1][1]])
 
     def row_lines(index: int) -> list[list[Line]]:
-        inside = Place(place.part, style=place.style | (Style.PLAIN if index else Style.BOLD))
+        inside = BlockPosition(place.part, style=place.style | (TextStyle.PLAIN if index else TextStyle.BOLD))
         return [
             list(prose_lines(source, [cell], Line([], inside, align=align, rtl=rtl), in_cell=True))
             for cell, align in zip(cells[index], aligns, strict=True)
@@ -37,7 +39,7 @@ def table_blocks(source: str, rows: list[Range], aligns: list[Align], place: Pla
     for first in range(0, len(rows), ROWS_AT_ONCE):
         lines = [row_lines(index) for index in range(len(rows))[first : first + ROWS_AT_ONCE]]
         below = 1 if first + ROWS_AT_ONCE >= len(rows) else 0
-        yield Table(lines, place, 0 if first else PARAGRAPH_GAP, below, not first, rtl)
+        yield TextTable(lines, place, 0 if first else PARAGRAPH_GAP, below, not first, rtl)
 
 
 def _cells(source: str, row: Range, columns: int) -> list[Range]:

@@ -15,7 +15,7 @@ QUIET_SECONDS = 0.03
 """Work for later waits this long after a swap, to leave the interpreter to the paint that follows."""
 
 
-class Job(Generic[T]):
+class RenderJob(Generic[T]):
     """The items of a generator as they come. A job that nothing refers to any more is abandoned."""
 
     def __init__(self, steps: Iterator[T]) -> None:
@@ -54,10 +54,10 @@ class _Worker:
     def __init__(self) -> None:
         self.changed = threading.Condition()
         self.quiet_until = 0.0
-        self._jobs: list[weakref.ref[Job[object]]] = []
+        self._jobs: list[weakref.ref[RenderJob[object]]] = []
         self._thread = threading.Thread(target=self._run, name="reading", daemon=True)
 
-    def add(self, job: Job[T]) -> None:
+    def add(self, job: RenderJob[T]) -> None:
         with self.changed:
             self._jobs.append(weakref.ref(job))  # type: ignore[arg-type]
             self.changed.notify_all()
@@ -72,7 +72,7 @@ class _Worker:
                     self.changed.wait(QUIET_SECONDS if self._jobs else None)
             job.step()
 
-    def _choose(self) -> Job[object] | None:
+    def _choose(self) -> RenderJob[object] | None:
         jobs = [job for ref in self._jobs if (job := ref()) and not job.done]
         self._jobs = [weakref.ref(job) for job in jobs]
         if time.monotonic() < self.quiet_until:

@@ -8,7 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QScrollArea, QTabBar, QWidget
 
 from prefdesk.app.lead.widgets.controls import PAUSE_MS
-from prefdesk.app.lead.widgets.table import Table
+from prefdesk.app.lead.widgets.table import TableView
 from prefdesk.app.main import open_window
 from prefdesk.app.reading.pane import ReadingPane
 from tests.support import screen
@@ -129,7 +129,7 @@ def drop(window, *paths):
 
 
 def click_row(window, name, at):
-    table = named(window, name, Table)
+    table = named(window, name, TableView)
     QTest.mouseClick(
         table.viewport(), Qt.LeftButton, pos=table.visualRect(table.model().index(at, 0)).center()
     )
@@ -137,7 +137,7 @@ def click_row(window, name, at):
 
 
 def cells(window, name):
-    model = named(window, name, Table).model()
+    model = named(window, name, TableView).model()
     return [
         [model.index(row, column).data() for column in range(model.columnCount())]
         for row in range(model.rowCount())
@@ -146,5 +146,5 @@ def cells(window, name):
 
 def words(within):
     """All that the labels and the empty tables on screen say."""
-    empty = [table.empty for table in shown(within, Table) if not len(table.rows)]
+    empty = [table.empty for table in shown(within, TableView) if not len(table.rows)]
     return "\n".join([*(label.text() for label in shown(within, QLabel)), *empty])

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PySide6.QtCore import QPoint, Qt, QUrl
 from PySide6.QtGui import QColor, QImage, QTextDocument
 
-from prefdesk.app.reading.blocks import Style, lines_of
+from prefdesk.app.reading.blocks import TextStyle, lines_of
 from prefdesk.app.reading.conversation import conversation_blocks
 from tests.support.reading import formulas, fragments, reply, show
 
@@ -75,7 +75,7 @@ def test_fuzzed_text_is_shown_once_in_order_with_only_markup_left_out(seed):
             for run in (run for line in lines_of(block) for run in line.runs if run.start >= 0):
                 assert position <= run.start < run.end, repr(text)
                 assert set(text[position : run.start]) <= MARKUP, repr(text)
-                if not (run.formula or Style.ALERT in run.style or run.text in "•◦▪"):
+                if not (run.formula or TextStyle.ALERT in run.style or run.text in "•◦▪"):
                     assert run.text == text[run.start : run.end], repr(text)
                 position = run.end
         assert set(text[position:]) <= MARKUP, repr(text)

@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtGui import QTextDocument
 
 from prefdesk.app import theme
-from prefdesk.app.reading.offsets import Span
+from prefdesk.app.reading.offsets import TextRange
 from prefdesk.records.types import Message
 from tests.support.reading import highlighted, select, show
 
@@ -30,7 +30,7 @@ def test_a_selected_word_maps_to_its_code_points_and_back(pane, around, source):
     pane.set_source(source)
     show(pane, around.replace("@", "t𝐚rget"))
     pane.setTextCursor(pane.document().find("t𝐚rget", 0, QTextDocument.FindFlag.FindCaseSensitively))
-    span = Span(0, around.index("@"), around.index("@") + 6)
+    span = TextRange(0, around.index("@"), around.index("@") + 6)
     assert pane.selected_span() == span
     pane.set_marks(bad=[span])
     assert highlighted(pane, theme.current().palette.bad_soft) == ["t𝐚rget"]
@@ -63,7 +63,7 @@ def test_random_selections_start_and_end_on_the_characters_selected(pane):
             select(
                 pane, pane.document().find(first).selectionStart(), pane.document().find(last).selectionEnd()
             )
-            assert pane.selected_span() == Span(0, text.index(first), text.index(last) + 1), repr(text)
+            assert pane.selected_span() == TextRange(0, text.index(first), text.index(last) + 1), repr(text)
 
 
 @pytest.mark.parametrize(
@@ -72,14 +72,14 @@ def test_random_selections_start_and_end_on_the_characters_selected(pane):
 def test_a_formula_or_stand_in_is_selected_whole(pane, text, whole):
     show(pane, text)
     select(pane, 2, 3)
-    assert pane.selected_span() == Span(0, 2, 2 + len(whole))
+    assert pane.selected_span() == TextRange(0, 2, 2 + len(whole))
 
 
 @pytest.mark.parametrize(
     ("first", "last", "expected"),
     [
-        ("two", "two", Span(1, 0, 3)),
-        ("User", "one", Span(0, 0, 3)),
+        ("two", "two", TextRange(1, 0, 3)),
+        ("User", "one", TextRange(0, 0, 3)),
         ("one", "two", None),
         ("hmm", "hmm", None),
         ("hmm", "two", None),
@@ -99,5 +99,5 @@ def test_a_span_lies_within_one_messages_content(pane, first, last, expected):
 def test_a_mark_across_table_cells_covers_only_its_own_words(pane):
     text = "|a|b|\n|-|-|\n|c|d|"
     show(pane, text)
-    pane.set_marks(good=[Span(0, text.index("b"), text.index("c") + 1)])
+    pane.set_marks(good=[TextRange(0, text.index("b"), text.index("c") + 1)])
     assert highlighted(pane, theme.current().palette.good_soft) == ["b", "c"]

@@ -11,9 +11,9 @@ from PySide6.QtWidgets import QWidget
 from prefdesk.app import theme, widgets
 from prefdesk.app.reading import lines
 from prefdesk.app.reading.linking import ScrollLink
-from prefdesk.app.reading.offsets import Span
+from prefdesk.app.reading.offsets import TextRange
 from prefdesk.app.reading.pane import ReadingPane, prepare
-from prefdesk.app.reading.worker import Job
+from prefdesk.app.reading.worker import RenderJob
 from tests.support.reading import formulas, highlighted, reply, select, show, shown_text
 
 Key, CONTROL = Qt.Key, Qt.KeyboardModifier.ControlModifier
@@ -75,7 +75,7 @@ def test_prepared_text_is_typeset_once_ahead_and_off_the_window_thread(pane, qtb
 
 def test_a_failure_in_the_background_is_raised_not_swallowed():
     with pytest.raises(ZeroDivisionError):
-        Job(1 / n for n in [0]).wait_beyond(0, None)
+        RenderJob(1 / n for n in [0]).wait_beyond(0, None)
 
 
 def test_old_documents_and_jobs_are_let_go(pane, qapp):
@@ -85,7 +85,7 @@ def test_old_documents_and_jobs_are_let_go(pane, qapp):
     qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     assert pane.findChildren(QTextDocument) == [pane.document()]
     gc.collect()
-    assert sum(type(thing) is Job for thing in gc.get_objects()) < 100
+    assert sum(type(thing) is RenderJob for thing in gc.get_objects()) < 100
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_old_documents_and_jobs_are_let_go(pane, qapp):
 )
 def test_the_readers_place_and_marks_survive(pane, change):
     show(pane, LONG)
-    pane.set_marks(good=[Span(0, LONG.index("151"), LONG.index("151") + 3)])
+    pane.set_marks(good=[TextRange(0, LONG.index("151"), LONG.index("151") + 3)])
     down = pane.verticalScrollBar()
     down.setValue(pane.cursorRect(pane.document().find("150")).top())
     change(pane)
@@ -176,4 +176,4 @@ def test_a_span_can_be_selected_by_keyboard(pane, qtbot):
     qtbot.keyClick(pane, Key.Key_Right)
     for _ in range(2):
         qtbot.keyClick(pane, Key.Key_Right, Qt.KeyboardModifier.ShiftModifier)
-    assert pane.selected_span() == Span(0, 3, 5)
+    assert pane.selected_span() == TextRange(0, 3, 5)

@@ -4,10 +4,10 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from prefdesk.app.lead.page import Lead, Page, own_name
-from prefdesk.app.lead.widgets.controls import Choice, inquire, line, prose, wide
+from prefdesk.app.lead.widgets.controls import ComboBox, inquire, line, prose, wide
 from prefdesk.app.lead.widgets.erasing import erase
-from prefdesk.app.lead.widgets.table import Cell, Table, Toned
-from prefdesk.app.lead.worker import Bench
+from prefdesk.app.lead.widgets.table import Cell, TableView, Toned
+from prefdesk.app.lead.worker import Workspace
 from prefdesk.app.widgets import button, card, divider, label
 from prefdesk.study.decisions.deciding import join_annotators
 from prefdesk.study.decisions.erasure import erasure_named
@@ -27,8 +27,8 @@ class Decisions(NamedTuple):
     settings: dict[str, str]
 
 
-def _decisions(bench: Bench) -> Decisions:
-    study, settings = bench.study, settings_of(bench.study)
+def _decisions(workspace: Workspace) -> Decisions:
+    study, settings = workspace.study, settings_of(workspace.study)
     return Decisions(
         history(study)[::-1],
         sorted(map(study.name_of, study.people)),
@@ -49,19 +49,21 @@ def _exclude(page: Page, what: str, reason: str, **named: Any) -> None:
     who = own_name()
     page.lead.decide(
         f"Excluded {what}.",
-        lambda bench: exclude(bench.study, exclusions_named(bench.study, reason=reason, who=who, **named)),
+        lambda workspace: exclude(
+            workspace.study, exclusions_named(workspace.study, reason=reason, who=who, **named)
+        ),
     )
 
 
-def _one_of(names: list[str]) -> Choice:
-    return Choice({name: name for name in names})
+def _one_of(names: list[str]) -> ComboBox:
+    return ComboBox({name: name for name in names})
 
 
 class DecisionsPage(Page):
     def __init__(self, lead: Lead) -> None:
         super().__init__(lead)
         self._known = Decisions([], [], [], {})
-        self.table = Table("Decisions", stretch=2, empty=NOTHING)
+        self.table = TableView("Decisions", stretch=2, empty=NOTHING)
         self.table.selectionModel().selectionChanged.connect(self._offer_undo)
         self._undo = button(
             "Undo the chosen one", lambda: lead.undo([self._known.made[self.table.chosen or 0].id])
@@ -139,9 +141,9 @@ class DecisionsPage(Page):
             _exclude(self, delivery.value, reason.text(), deliveries=[delivery.value])
 
     def _join(self) -> None:
-        def join(names: list[str], who: str, bench: Bench) -> None:
-            first, second = (find_annotator(bench.study, name) for name in names)
-            join_annotators(bench.study, first, second, who=who)
+        def join(names: list[str], who: str, workspace: Workspace) -> None:
+            first, second = (find_annotator(workspace.study, name) for name in names)
+            join_annotators(workspace.study, first, second, who=who)
 
         spelling, person = _one_of(self._known.people), _one_of(self._known.people)
         if inquire(
@@ -157,9 +159,11 @@ class DecisionsPage(Page):
             )
 
     def _gold(self) -> None:
-        def mark(name: str, who: str, bench: Bench) -> None:
+        def mark(name: str, who: str, workspace: Workspace) -> None:
             mark_gold(
-                bench.study, answers_of_annotator(bench.study, find_annotator(bench.study, name)), who=who
+                workspace.study,
+                answers_of_annotator(workspace.study, find_annotator(workspace.study, name)),
+                who=who,
             )
 
         person = _one_of(self._known.people)
@@ -170,14 +174,14 @@ class DecisionsPage(Page):
             )
 
     def _set(self) -> None:
-        setting, value = Choice({meaning: name for name, meaning in MEANINGS.items()}), line()
+        setting, value = ComboBox({meaning: name for name, meaning in MEANINGS.items()}), line()
         setting.setMinimumWidth(440)
         setting.activated.connect(lambda: value.setText(self._known.settings[setting.value]))
         setting.activated.emit(0)
         about = "The gates and the report hold the study against these. Write a share as 0.8 or 80%."
         if inquire(self, "Change a threshold", about, {"Threshold": setting, "Value": value}, "Change"):
             name, typed = setting.value, value.text()
-            self.lead.decide("Changed.", lambda bench: change_setting(bench.study, name, typed))
+            self.lead.decide("Changed.", lambda workspace: change_setting(workspace.study, name, typed))
 
     def _erase_text(self) -> None:
         text, reason = line("Exactly as it is written"), line("Do not repeat the text here")

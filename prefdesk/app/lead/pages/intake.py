@@ -13,8 +13,8 @@ from prefdesk.app.lead.page import Lead, Page
 from prefdesk.app.lead.widgets.controls import Stack, badge, capitalised, one_line, prose, wide
 from prefdesk.app.lead.widgets.files import PACKS, documents, pick_new_file, unused_path
 from prefdesk.app.lead.widgets.mapping import MappingPanel
-from prefdesk.app.lead.widgets.table import Cell, Table
-from prefdesk.app.lead.worker import Bench
+from prefdesk.app.lead.widgets.table import Cell, TableView
+from prefdesk.app.lead.worker import Workspace
 from prefdesk.app.widgets import Part, button, card, column, divider, label, row, set_tooltip
 from prefdesk.errors import InputError
 from prefdesk.intake.importing import take_in
@@ -49,17 +49,17 @@ class IntakePage(Page):
         back = button("Cancel", lambda: lead.go("overview" if lead.path else "welcome"))
         self.lay_out("", "", self._columns, wide(self._place, self._move, back, self.take), grow=0)
 
-    def arrive(self, wish: Sequence[Path]) -> None:
-        self._paths, old, self._mapping = wish, self._mapping, MappingPanel()
+    def arrive(self, argument: Sequence[Path]) -> None:
+        self._paths, old, self._mapping = argument, self._mapping, MappingPanel()
         self._mapping.setFixedWidth(370)
         self._mapping.changed.connect(self.load)
         self._columns.replaceWidget(old, self._mapping)
         old.deleteLater()
         self.title.setText("Add files" if self.lead.path else "New study")
-        self.about.setText(f"{listed((path.name for path in wish), 4)}. Nothing has changed yet.")
+        self.about.setText(f"{listed((path.name for path in argument), 4)}. Nothing has changed yet.")
         self.take.setText("Merge" if self.lead.path else "Import")
         self._outcomes.fill(prose("Reading…", "muted"))
-        self._keep_at(None if self.lead.path else _place_for(wish[0]))
+        self._keep_at(None if self.lead.path else _place_for(argument[0]))
 
     def load(self) -> None:
         self.take.setEnabled(False)
@@ -70,7 +70,9 @@ class IntakePage(Page):
             self._refuse(error)
             return
         if len(paths) == 1 and not is_pack(paths[0]):
-            look = self._on_study(lambda study, bench: preview(paths[0], options, study, bench.progress))
+            look = self._on_study(
+                lambda study, workspace: preview(paths[0], options, study, workspace.progress)
+            )
             self.read("columns", look, self._show_columns, lambda error: self._show_columns(None))
         else:
             self._show_columns(None)
@@ -82,23 +84,23 @@ class IntakePage(Page):
         self._mapping.show_lists(found)
         self.take.setEnabled(bool(found and self._new and not found.refusal))
 
-    def _on_study(self, work: Callable[[Study, Bench], T]) -> Callable[[Bench], T]:
+    def _on_study(self, work: Callable[[Study, Workspace], T]) -> Callable[[Workspace], T]:
         """A new study's file appears only if the work adds something to it."""
         new = self._new
 
-        def run(bench: Bench) -> T:
+        def run(workspace: Workspace) -> T:
             if new is None:
-                return work(bench.study, bench)
+                return work(workspace.study, workspace)
             with Study.open_or_create(new) as study:
-                return work(study, bench)
+                return work(study, workspace)
 
         return run
 
-    def _taking(self, options: ImportOptions) -> Callable[[Bench], Intake]:
+    def _taking(self, options: ImportOptions) -> Callable[[Workspace], Intake]:
         paths, each_alone = self._paths, options.dry_run or self._new is None
         return self._on_study(
-            lambda study, bench: take_in(
-                study, paths, options, each_alone=each_alone, progress=bench.progress
+            lambda study, workspace: take_in(
+                study, paths, options, each_alone=each_alone, progress=workspace.progress
             )
         )
 
@@ -171,7 +173,7 @@ def _outcome(found: MergedPack | ImportedTable) -> list[Part]:
         counts, *notes = _table_lines(found) if isinstance(found, ImportedTable) else _pack_lines(found)
         parts += [prose(counts), *(prose(in_window(note, "import"), "caption") for note in notes)]
     if problems:
-        table = Table("Problems")
+        table = TableView("Problems")
         rows: list[list[Cell]] = [
             [each.row, each.column, in_window(each.reason, "import")] for each in problems[:1000]
         ]

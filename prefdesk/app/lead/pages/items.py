@@ -10,7 +10,7 @@ from prefdesk.app.judge.keys import key_name
 from prefdesk.app.lead.page import Lead, Page, own_name
 from prefdesk.app.lead.widgets.case import CaseView
 from prefdesk.app.lead.widgets.controls import (
-    Choice,
+    ComboBox,
     SliceChoice,
     Stack,
     after_a_pause,
@@ -20,8 +20,8 @@ from prefdesk.app.lead.widgets.controls import (
     prose,
 )
 from prefdesk.app.lead.widgets.erasing import erase
-from prefdesk.app.lead.widgets.table import Cell, LazyRows, Table, Toned
-from prefdesk.app.lead.worker import Bench
+from prefdesk.app.lead.widgets.table import Cell, LazyRows, TableView, Toned
+from prefdesk.app.lead.worker import Workspace
 from prefdesk.app.widgets import Part, button, card, label, row
 from prefdesk.errors import InputError
 from prefdesk.judging.draft import LETTERS, NO_VERDICT
@@ -59,7 +59,7 @@ class ItemsPage(Page):
         self._fetching, self._missing = range(0), 0
         self._fetch_soon = QTimer(self, interval=0, singleShot=True)
         self._fetch_soon.timeout.connect(self._fetch)
-        self.search, self._figure = line("Search prompts, responses and ids"), Choice(SHOWN)
+        self.search, self._figure = line("Search prompts, responses and ids"), ComboBox(SHOWN)
         self._within = SliceChoice()
         find = after_a_pause(self, self._find)
         self.search.textEdited.connect(find)
@@ -73,7 +73,7 @@ class ItemsPage(Page):
             field.setFixedWidth(width)
         for choice in (self._figure, self._within):
             choice.activated.connect(self._find)
-        self.table = Table("Items", stretch=1)
+        self.table = TableView("Items", stretch=1)
         self.table.opened.connect(self._open)
         self._filters = holder(row(self.search, self._figure, self._within))
         self._build_item()
@@ -83,10 +83,10 @@ class ItemsPage(Page):
         self.lay_out("Items", "", self._views, tools=(self._filters, self._ways))
         self.setFocusProxy(self.search)
 
-    def arrive(self, wish: Query) -> None:
-        self.search.setText(wish.text)
-        self._figure.choose(wish.figure)
-        within = (wish.within,) if wish.within else ()
+    def arrive(self, argument: Query) -> None:
+        self.search.setText(argument.text)
+        self._figure.choose(argument.figure)
+        within = (argument.within,) if argument.within else ()
         self._within.offer_slices(within)
         self._within.choose(within)
         self._show_list()
@@ -135,13 +135,13 @@ class ItemsPage(Page):
     def _find(self) -> None:
         query = Query(self.search.text(), self._figure.value, *self._within.value)
 
-        def find(bench: Bench) -> tuple[list[Id], list[ItemRow], Counts, list[tuple[str, str]]]:
-            item_list = bench.item_list
+        def find(workspace: Workspace) -> tuple[list[Id], list[ItemRow], Counts, list[tuple[str, str]]]:
+            item_list = workspace.item_list
             items = item_list.find(query)
             return (
                 items,
                 item_list.rows(items[:FETCHED_AROUND]),
-                bench.counts,
+                workspace.counts,
                 item_list.slices,
             )
 
@@ -176,7 +176,9 @@ class ItemsPage(Page):
         self._fetching = range(start, self._missing + FETCHED_AROUND)
         items = self._items[start : self._fetching.stop]
         self.read(
-            "rows", lambda bench: bench.item_list.rows(items), lambda found: self._hold(rows, start, found)
+            "rows",
+            lambda workspace: workspace.item_list.rows(items),
+            lambda found: self._hold(rows, start, found),
         )
 
     def _hold(self, rows: LazyRows, start: int, found: list[ItemRow]) -> None:
@@ -199,7 +201,7 @@ class ItemsPage(Page):
             self._open(self._at + step)
 
     def _read_item(self, item: Id) -> None:
-        self.read("item", lambda bench: case_of(bench.study, item, blind=False), self._show_item)
+        self.read("item", lambda workspace: case_of(workspace.study, item, blind=False), self._show_item)
 
     def _show_item(self, case: Case) -> None:
         self._views.setCurrentWidget(self.item)
@@ -236,7 +238,7 @@ class ItemsPage(Page):
         if self.item.side.currentWidget() is self._lineage:
             item = self._case.item
             self._lineage.fill()
-            self.read("lineage", lambda bench: trace_text(trace(bench.study, item)), show)
+            self.read("lineage", lambda workspace: trace_text(trace(workspace.study, item)), show)
 
     def _show_list(self) -> None:
         self._views.setCurrentWidget(self.table)
@@ -254,12 +256,14 @@ class ItemsPage(Page):
     def _toggle_gold(self) -> None:
         item, verdict, who = self._case.item, self.item.verdict, own_name()
 
-        def mark(bench: Bench) -> None:
-            if unfit := mark_gold(bench.study, {item: verdict}, who=who).left_out:
+        def mark(workspace: Workspace) -> None:
+            if unfit := mark_gold(workspace.study, {item: verdict}, who=who).left_out:
                 raise InputError(f"This cannot be gold: {listed(unfit)}.")
 
         if self._case.gold:
-            self.lead.decide("It is no longer gold.", lambda bench: unmark_gold(bench.study, item, who=who))
+            self.lead.decide(
+                "It is no longer gold.", lambda workspace: unmark_gold(workspace.study, item, who=who)
+            )
         elif verdict == NO_VERDICT:
             self.item.view.say("First choose the right answer, above.")
         else:
@@ -270,10 +274,10 @@ class ItemsPage(Page):
         about = "Its votes will not count, and it will not be issued or released."
         reason = "" if lifting else self.reason_for("Exclude this item", about, "Exclude")
 
-        def work(bench: Bench) -> None:
+        def work(workspace: Workspace) -> None:
             exclude(
-                bench.study,
-                exclusions_named(bench.study, items=[item], reason=reason or "", who=who),
+                workspace.study,
+                exclusions_named(workspace.study, items=[item], reason=reason or "", who=who),
                 undo=lifting,
             )
 
@@ -286,7 +290,7 @@ class ItemsPage(Page):
             "The prompt": "prompt",
             **{f"Response {each}": each for each in LETTERS[: len(self._case.order)]},
         }
-        part = Choice(parts | {"Rationales and rewrites": "notes", "All of it": "all"})
+        part = ComboBox(parts | {"Rationales and rewrites": "notes", "All of it": "all"})
         if inquire(self, "Erase", "For text that must not stay in the study.", {"What": part}, "Go on…"):
             chosen = part.value
             erase(self, lambda study: erasure_named(study, item=item, part=chosen))

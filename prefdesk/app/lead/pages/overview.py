@@ -8,7 +8,7 @@ from prefdesk.app.lead.page import Lead, Page
 from prefdesk.app.lead.widgets.controls import Stack, one_line, prose, wide
 from prefdesk.app.lead.widgets.figures import ProgressTable, Tile, Tiles, checks, figure_tile, split
 from prefdesk.app.lead.widgets.files import pick_files
-from prefdesk.app.lead.worker import Bench
+from prefdesk.app.lead.worker import Workspace
 from prefdesk.app.widgets import Part, button, card, column, label, row, set_style_property
 from prefdesk.reporting.item_list import Query
 from prefdesk.reporting.render.document import Figure
@@ -22,7 +22,7 @@ from prefdesk.study.decisions.settings import settings_of
 from prefdesk.study.summary import Counts, info
 from prefdesk.wording import counted
 
-# For each step: its heading, its button, and the page to go to with a wish. No page means choosing files.
+# For each step: its heading, its button, and the page to go to with its argument. No page: choose files.
 STEPS: dict[Action, tuple[str, str, str, Any]] = {
     "import": ("Bring in items", "Choose files…", "", None),
     "judge": ("Judge a sample yourself", "Start judging", "pilot", "start"),
@@ -37,29 +37,31 @@ STEPS: dict[Action, tuple[str, str, str, Any]] = {
 MOST_JUDGMENTS_UNASKED = 150_000
 
 
-class Standing(NamedTuple):
+class StudyState(NamedTuple):
     consensus: ConsensusSection
     step: Step
 
 
-def _agreement(bench: Bench) -> tuple[Figure, list[Workload]]:
+def _agreement(workspace: Workspace) -> tuple[Figure, list[Workload]]:
     """These need no consensus, and so no text, and come first."""
-    alpha = bench.keep(agreement_section, lambda: agreement_section(bench.sample)).alpha
+    alpha = workspace.keep(agreement_section, lambda: agreement_section(workspace.sample)).alpha
     meaning, least = (
         "Inter-annotator agreement: 1 is perfect, 0 is chance.",
-        settings_of(bench.study).min_alpha,
+        settings_of(workspace.study).min_alpha,
     )
-    return Figure("Agreement (α)", alpha, "pair", meaning, decimal, least), workloads(bench.sample.tables)
+    return Figure("Agreement (α)", alpha, "pair", meaning, decimal, least), workloads(workspace.sample.tables)
 
 
-def _standing(bench: Bench) -> Standing:
-    return bench.keep(Standing, lambda: Standing(consensus_section(bench.sample), next_step(bench.sample)))
+def _standing(workspace: Workspace) -> StudyState:
+    return workspace.keep(
+        StudyState, lambda: StudyState(consensus_section(workspace.sample), next_step(workspace.sample))
+    )
 
 
-def _gates(bench: Bench) -> list[tuple[str, str, list[str]]]:
+def _gates(workspace: Workspace) -> list[tuple[str, str, list[str]]]:
     from prefdesk.release.publish.gates import check_gates
 
-    gates = bench.keep(check_gates, lambda: check_gates(bench.study, progress=bench.progress))
+    gates = workspace.keep(check_gates, lambda: check_gates(workspace.study, progress=workspace.progress))
     failed_first = sorted(gates, key=lambda gate: gate.status != "fail")
     return [(gate.title, gate.status, gate.evidence[:1]) for gate in failed_first]
 
@@ -69,7 +71,7 @@ class OverviewPage(Page):
         super().__init__(lead)
         self.counts: Counts | None = None
         self.agreement: Figure | None = None
-        self.standing: Standing | None = None
+        self.standing: StudyState | None = None
         self._act: Callable[[], object] = lambda: None
         self._heading, self._why = label("Reading the study…", "heading"), one_line(role="muted")
         self.step = button("", lambda: self._act(), "primary")
@@ -93,7 +95,7 @@ class OverviewPage(Page):
 
     def load(self) -> None:
         self.step.setEnabled(False)
-        self.read("counts", lambda bench: info(bench.study).counts, self._show_counts)
+        self.read("counts", lambda workspace: info(workspace.study).counts, self._show_counts)
         self.read("agreement", _agreement, lambda found: self._show_agreement(*found))
         self.read("standing", _standing, self._show)
 
@@ -121,12 +123,12 @@ class OverviewPage(Page):
         self._tiles.put(2, figure_tile(agreement, partial(self._items, "disputed")))
         self._progress.show_loads(loads)
 
-    def _show(self, standing: Standing) -> None:
+    def _show(self, standing: StudyState) -> None:
         self.standing, found = standing, standing.consensus
-        heading, words, page, wish = STEPS[standing.step.action]
+        heading, words, page, argument = STEPS[standing.step.action]
         self._heading.setText(f"Next: {heading[0].lower()}{heading[1:]}")
         self._why.setText(standing.step.why)
-        self._act = partial(self.lead.go, page, wish) if page else self._choose_files
+        self._act = partial(self.lead.go, page, argument) if page else self._choose_files
         self.step.setText(words)
         self.step.setEnabled(True)
         self.step.show()

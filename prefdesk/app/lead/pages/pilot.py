@@ -6,10 +6,10 @@ from prefdesk.app.judge.controls import control
 from prefdesk.app.judge.remembered import remember
 from prefdesk.app.judge.screen import JudgingScreen
 from prefdesk.app.lead.page import Lead, Page, own_name
-from prefdesk.app.lead.widgets.controls import Number, after_a_pause, form, holder, line, prose, wide
+from prefdesk.app.lead.widgets.controls import SpinBox, after_a_pause, form, holder, line, prose, wide
 from prefdesk.app.lead.widgets.figures import Tiles, figure_tile
-from prefdesk.app.lead.widgets.table import Cell, Table
-from prefdesk.app.lead.worker import Bench
+from prefdesk.app.lead.widgets.table import Cell, TableView
+from prefdesk.app.lead.worker import Workspace
 from prefdesk.app.widgets import button, card, column, divider, label, row
 from prefdesk.judging.desk import Desk
 from prefdesk.records.base import Id
@@ -34,7 +34,7 @@ class PilotPage(Page):
         self.screen_in_use: JudgingScreen | None = None
         self._passes: list[Pass] = []
         self._at_once = False
-        self._name, self._size = line(text=own_name()), Number(1, 100_000, SAMPLE)
+        self._name, self._size = line(text=own_name()), SpinBox(1, 100_000, SAMPLE)
         self._name.textEdited.connect(after_a_pause(self, self.load))
         start = card(
             label("A first pass", "heading"),
@@ -56,7 +56,7 @@ class PilotPage(Page):
         )
         start.setFixedWidth(390)
         self._figures = Tiles(2)
-        self._table = Table(
+        self._table = TableView(
             "Passes", stretch=2, empty="You have not judged here yet. Start with a new sample."
         )
         self._table.opened.connect(self._resume)
@@ -66,7 +66,7 @@ class PilotPage(Page):
             "Judge here", "Your answers go straight into the study.", wide(start, results, grow=1, spacing=10)
         )
 
-    def arrive(self, wish: str) -> None:
+    def arrive(self, argument: str) -> None:
         """Go straight to judging."""
         self._at_once = True
 
@@ -74,7 +74,7 @@ class PilotPage(Page):
         name = self._name.text().strip() or own_name()
         self.read(
             "passes",
-            lambda bench: (passes_here(bench.study), self_check(bench.study, name)),
+            lambda workspace: (passes_here(workspace.study), self_check(workspace.study, name)),
             lambda found: self._show(*found),
         )
 
@@ -121,24 +121,26 @@ class PilotPage(Page):
 
     def _resume(self, at: int) -> None:
         assignment = self._passes[at].assignment
-        self._judge(lambda bench: assignment)
+        self._judge(lambda workspace: assignment)
 
     def _sample(self) -> None:
         name, size = self._name.text(), self._size.value()
         self._judge(
-            lambda bench: record_round(
-                bench.study, plan_sample(bench.study, name, size, progress=bench.progress)
+            lambda workspace: record_round(
+                workspace.study, plan_sample(workspace.study, name, size, progress=workspace.progress)
             )[0]
         )
 
     def _second_pass(self) -> None:
         name = self._name.text()
-        self._judge(lambda bench: record_round(bench.study, plan_second_pass(bench.study, name))[0])
+        self._judge(
+            lambda workspace: record_round(workspace.study, plan_second_pass(workspace.study, name))[0]
+        )
 
-    def _judge(self, assignment: Callable[[Bench], Id]) -> None:
+    def _judge(self, assignment: Callable[[Workspace], Id]) -> None:
         remember(name=self._name.text().strip() or own_name())
         self.lead.write(
-            lambda bench: _UnsealedDesk(bench.study.pack.path, assignment(bench)), self._show_desk
+            lambda workspace: _UnsealedDesk(workspace.study.pack.path, assignment(workspace)), self._show_desk
         )
 
     def _show_desk(self, desk: Desk) -> None:
@@ -160,6 +162,6 @@ class PilotPage(Page):
         return True
 
 
-def _seal(bench: Bench) -> None:
-    with bench.study.change():
+def _seal(workspace: Workspace) -> None:
+    with workspace.study.change():
         pass

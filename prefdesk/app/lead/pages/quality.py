@@ -11,10 +11,10 @@ from prefdesk.app.lead.advice import in_window
 from prefdesk.app.lead.page import Lead, Page
 from prefdesk.app.lead.pages.decisions import exclude_annotator
 from prefdesk.app.lead.widgets.blocks import annotator_card, drawn, widgets_of
-from prefdesk.app.lead.widgets.controls import Choice, Stack, badge, prose, wide
+from prefdesk.app.lead.widgets.controls import ComboBox, Stack, badge, prose, wide
 from prefdesk.app.lead.widgets.figures import grid
 from prefdesk.app.lead.widgets.files import pick_new_file
-from prefdesk.app.lead.worker import Bench
+from prefdesk.app.lead.worker import Workspace
 from prefdesk.app.widgets import Part, button, card, label, row, sidebar
 from prefdesk.reporting.acceptance import acceptance
 from prefdesk.reporting.item_list import Query
@@ -33,15 +33,15 @@ ATTENTION = Section("attention", "Needs attention", [])
 _TONES = {"problem": "bad", "warning": "warning", "note": "plain"}
 
 
-def _document(bench: Bench, delivery: str, by: str) -> tuple[Document, list[Card]]:
+def _document(workspace: Workspace, delivery: str, by: str) -> tuple[Document, list[Card]]:
     def make() -> tuple[Document, list[Card]]:
         if delivery:
-            found = acceptance(bench.sample, delivery)
+            found = acceptance(workspace.sample, delivery)
             return acceptance_document(found), found.annotators
-        report = build_report(bench.sample, [by] if by else [])
+        report = build_report(workspace.sample, [by] if by else [])
         return report_document(report, bool(by)), report.annotators
 
-    return bench.keep((Document, delivery, by), make)
+    return workspace.keep((Document, delivery, by), make)
 
 
 class QualityPage(Page):
@@ -51,7 +51,7 @@ class QualityPage(Page):
         self._shown = Document("", "", {}, [], [])
         self._cards: Sequence[Card] = ()
         self._sections: list[Section] = []
-        self._of, self._by = Choice({"The whole study": ""}), Choice({"Standard slices": ""})
+        self._of, self._by = ComboBox({"The whole study": ""}), ComboBox({"Standard slices": ""})
         for choice, name in ((self._of, "Report on"), (self._by, "Slices")):
             choice.setAccessibleName(name)
             choice.setFixedWidth(210)
@@ -68,16 +68,18 @@ class QualityPage(Page):
             tools=(self._by, self._of, save),
         )
 
-    def arrive(self, wish: str) -> None:
-        self._key = wish
+    def arrive(self, argument: str) -> None:
+        self._key = argument
 
     def load(self) -> None:
-        def choices(bench: Bench) -> tuple[list[str], list[str]]:
-            deliveries = bench.study.deliveries
+        def choices(workspace: Workspace) -> tuple[list[str], list[str]]:
+            deliveries = workspace.study.deliveries
             names = [
-                delivery_name(bench.study, id_) for id_ in deliveries.all if id_ not in deliveries.replaced
+                delivery_name(workspace.study, id_)
+                for id_ in deliveries.all
+                if id_ not in deliveries.replaced
             ]
-            return names, [*slice_names(bench.sample.tables), *GROUPINGS]
+            return names, [*slice_names(workspace.sample.tables), *GROUPINGS]
 
         self._by.setVisible(not self._of.value)
         self.read("choices", choices, lambda found: self._offer(*found))
@@ -112,7 +114,7 @@ class QualityPage(Page):
         if at >= 0:
             section, dark = self._sections[at], theme.current().palette is theme.DARK
             self._key = section.key
-            self.read("section", lambda bench: drawn(section.blocks, dark=dark), self._show_section)
+            self.read("section", lambda workspace: drawn(section.blocks, dark=dark), self._show_section)
 
     def _show_section(self, blocks: list[Block]) -> None:
         first: list[Part] = []
@@ -135,8 +137,10 @@ class QualityPage(Page):
         titles = {each.key: each.title for each in self._sections}
         ways: list[Part] = []
         if finding.items:
-            wish = ("review", None) if finding.items == "review" else ("items", Query(figure=finding.items))
-            ways.append(button("The items ›", partial(self.lead.go, *wish), "quiet"))
+            argument = (
+                ("review", None) if finding.items == "review" else ("items", Query(figure=finding.items))
+            )
+            ways.append(button("The items ›", partial(self.lead.go, *argument), "quiet"))
         if finding.section in titles:
             ways.append(button(f"{titles[finding.section]} ›", partial(self._go, finding.section), "quiet"))
         return card(wide(level, prose(in_window(finding.text)), *ways, grow=1, spacing=12), margin=10)
@@ -152,10 +156,10 @@ class QualityPage(Page):
         )
 
     def _save(self) -> None:
-        def write(path: Path, bench: Bench) -> None:
+        def write(path: Path, workspace: Workspace) -> None:
             from prefdesk.reporting.render.html import write_html
 
-            write_html(_document(bench, delivery, by)[0], path)
+            write_html(_document(workspace, delivery, by)[0], path)
 
         assert self.lead.path
         delivery, by = self._of.value, self._by.value

@@ -14,10 +14,10 @@ from prefdesk.app.lead.widgets.controls import Stack, after_a_pause, holder, pro
 from prefdesk.app.lead.widgets.erasing import erase
 from prefdesk.app.lead.widgets.figures import checks
 from prefdesk.app.lead.widgets.files import pick_folder, pick_new_file, unused_path
-from prefdesk.app.lead.widgets.publishing import PublishPanel, Wish
+from prefdesk.app.lead.widgets.publishing import PublishPanel, PublishRequest
 from prefdesk.app.lead.widgets.release_form import ReleaseForm
-from prefdesk.app.lead.widgets.table import Cell, Table, Toned
-from prefdesk.app.lead.worker import Bench
+from prefdesk.app.lead.widgets.table import Cell, TableView, Toned
+from prefdesk.app.lead.worker import Workspace
 from prefdesk.app.widgets import Part, button, card, column, label, row
 from prefdesk.errors import InputError
 from prefdesk.options.exports import ExportOptions
@@ -43,34 +43,36 @@ NO_FINDINGS = (
 )
 
 
-class Preview(NamedTuple):
+class ReleaseChecks(NamedTuple):
     gates: list[Gate]
     findings: list[Finding]
     html: str
     charts: dict[str, str]
 
 
-def _counts(options: ExportOptions, bench: Bench) -> tuple[Counts, list[str]]:
-    selection = bench.keep(Selector, lambda: Selector(bench.study, bench.progress)).select(options)
+def _counts(options: ExportOptions, workspace: Workspace) -> tuple[Counts, list[str]]:
+    selection = workspace.keep(Selector, lambda: Selector(workspace.study, workspace.progress)).select(
+        options
+    )
     selection.require_releasable()
     return selection.counts, selection.notes
 
 
-def _preview(wish: Wish, bench: Bench) -> Preview:
+def _preview(request: PublishRequest, workspace: Workspace) -> ReleaseChecks:
     """It needs no name or licence yet. A format that the Hub cannot hold is checked as the same pairs."""
     options = (
-        wish.options
-        if "parquet" in FORMATS[wish.options.format].containers
-        else replace(wish.options, format="dpo")
+        request.options
+        if "parquet" in FORMATS[request.options.format].containers
+        else replace(request.options, format="dpo")
     )
     try:
-        repository = Destination(wish.repository).repository
+        repository = Destination(request.repository).repository
     except InputError:
         repository = "your-lab/your-dataset"
-    draft = wish._replace(options=options, repository=repository, licence=wish.licence or "unknown").draft(
-        bench
-    )
-    return Preview(draft.gates, draft.findings, card_html(draft.card.markdown), draft.card.charts)
+    draft = request._replace(
+        options=options, repository=repository, licence=request.licence or "unknown"
+    ).draft(workspace)
+    return ReleaseChecks(draft.gates, draft.findings, card_html(draft.card.markdown), draft.card.charts)
 
 
 class ReleasePage(Page):
@@ -78,7 +80,7 @@ class ReleasePage(Page):
 
     def __init__(self, lead: Lead) -> None:
         super().__init__(lead)
-        self._previewed = Preview([], [], "", {})
+        self._previewed = ReleaseChecks([], [], "", {})
         changed = after_a_pause(self, self._refresh)
         self._form = ReleaseForm(changed)
         self._form.setFixedWidth(370)
@@ -88,7 +90,7 @@ class ReleasePage(Page):
             prose(role="caption"),
         )
         self._gates, self._card, self._tabs = Stack(boxed=True), CardView(), QTabWidget()
-        self._findings = Table("Findings", stretch=1, empty=NO_FINDINGS)
+        self._findings = TableView("Findings", stretch=1, empty=NO_FINDINGS)
         self._on_findings = holder(
             row(
                 button("Show its items", lambda: self._with_finding("show")),
@@ -125,11 +127,11 @@ class ReleasePage(Page):
         self.lay_out("Release", "Training data, with the evidence for it.", parts_across, tools=tools)
 
     def load(self) -> None:
-        def choices(bench: Bench) -> tuple[list[tuple[str, str]], dict[str, str], dict[str, str]]:
-            forms = [rubric.form for rubric in bench.study.rubrics.values()]
+        def choices(workspace: Workspace) -> tuple[list[tuple[str, str]], dict[str, str], dict[str, str]]:
+            forms = [rubric.form for rubric in workspace.study.rubrics.values()]
             boxes = {box.key: box.label for each in forms for box in each.checkboxes}
             return (
-                bench.item_list.slices,
+                workspace.item_list.slices,
                 boxes,
                 {one.key: one.label for each in forms for one in each.ratings},
             )
@@ -150,7 +152,7 @@ class ReleasePage(Page):
 
     def _clear(self, why: str) -> None:
         """The checks of other rows must not pass for those of these."""
-        self._previewed = Preview([], [], "", {})
+        self._previewed = ReleaseChecks([], [], "", {})
         self._gates.fill(prose(why, "muted"))
         self._findings.empty = why
         self._findings.show_rows((), [])
@@ -173,18 +175,18 @@ class ReleasePage(Page):
         self._notes.setText(
             " ".join([f"Left out: {left_out or 'none'}.", *(in_window(each, self.command) for each in notes)])
         )
-        wish = self._hub.wish
-        is_database = wish.options.format == "sqlite"  # It is one file, and is not published.
+        request = self._hub.request
+        is_database = request.options.format == "sqlite"  # It is one file, and is not published.
         for outlet in self._outlets:
             outlet.setEnabled(outlet is self._outlets[0] or not is_database)
         self.read(
             "preview",
-            partial(_preview, wish),
+            partial(_preview, request),
             self._show_preview,
             lambda error: self._clear(in_window(error, self.command)),
         )
 
-    def _show_preview(self, preview: Preview) -> None:
+    def _show_preview(self, preview: ReleaseChecks) -> None:
         self._previewed = preview
         self._gates.fill(*checks((gate.title, gate.status, gate.evidence) for gate in preview.gates))
         rows: list[list[Cell]] = [
@@ -220,7 +222,7 @@ class ReleasePage(Page):
     def _accept(self, findings: list[Finding]) -> None:
         self.lead.decide(
             f"Accepted {counted(len(findings), 'text')} as harmless.",
-            lambda bench: accept(bench.study, findings),
+            lambda workspace: accept(workspace.study, findings),
         )
 
     def _export_file(self) -> None:
@@ -232,17 +234,17 @@ class ReleasePage(Page):
             # The dialog has asked about replacing the very name that it gave.
             named = path if path.suffix else path.with_suffix(suffix)
             self.lead.write(
-                lambda bench: export(
-                    bench.study, named, options, overwrite=named == path, progress=bench.progress
+                lambda workspace: export(
+                    workspace.study, named, options, overwrite=named == path, progress=workspace.progress
                 ),
                 self._exported,
             )
 
     def _export_folder(self) -> None:
-        def write(chosen: Path, bench: Bench) -> Exported:
+        def write(chosen: Path, workspace: Workspace) -> Exported:
             # A release is passed on whole, so it must not lie among other files, least of all the project.
             folder = unused_path(chosen, name) if any(chosen.glob("*")) else chosen
-            return export(bench.study, folder, options, progress=bench.progress)
+            return export(workspace.study, folder, options, progress=workspace.progress)
 
         options = self._form.options
         name = f"{self._pack.stem}-{options.format}"

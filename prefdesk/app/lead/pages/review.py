@@ -13,8 +13,8 @@ from prefdesk.app.judge.remembered import remember
 from prefdesk.app.lead.page import Lead, Page, own_name
 from prefdesk.app.lead.widgets.case import CaseView
 from prefdesk.app.lead.widgets.controls import holder, line, prose
-from prefdesk.app.lead.widgets.table import Cell, LazyRows, Table
-from prefdesk.app.lead.worker import Bench
+from prefdesk.app.lead.widgets.table import Cell, LazyRows, TableView
+from prefdesk.app.lead.worker import Workspace
 from prefdesk.app.widgets import checkbox, label, row, set_tooltip
 from prefdesk.records.base import Id
 from prefdesk.records.decisions import Cause
@@ -32,15 +32,15 @@ READ_AHEAD = 12
 NOTHING = "Nothing waits for your ruling.\nItems come here when votes differ or an expert is asked for."
 
 
-def _case(item: Id, bench: Bench) -> Case:
-    return case_of(bench.study, item, blind=True)
+def _case(item: Id, workspace: Workspace) -> Case:
+    return case_of(workspace.study, item, blind=True)
 
 
-def _cases(items: list[Id], bench: Bench) -> dict[Id, Case]:
+def _cases(items: list[Id], workspace: Workspace) -> dict[Id, Case]:
     cases: dict[Id, Case] = {}
     for item in items:
-        bench.progress("Reading ahead", len(cases), len(items))  # A ruling stops this here.
-        cases[item] = _case(item, bench)
+        workspace.progress("Reading ahead", len(cases), len(items))  # A ruling stops this here.
+        cases[item] = _case(item, workspace)
     return cases
 
 
@@ -60,7 +60,7 @@ class ReviewPage(Page):
         self.gold.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         save = control("Rule and next", self._save, "primary", tip="Enter")
         self.case = CaseView(holder(row(self.causes, self.gold, save)), "required", self._hint)
-        self._list = Table("Queue")
+        self._list = TableView("Queue")
         self._list.opened.connect(self._go)
         self.case.side.addTab(self._list, "Queue")
         self._reveal = control(
@@ -92,15 +92,15 @@ class ReviewPage(Page):
             Command(("Backspace",), "Back", back.click),
         ]
 
-    def arrive(self, wish: Id) -> None:
+    def arrive(self, argument: Id) -> None:
         """An item to rule on first, whether or not it is in the queue."""
-        self._asked_for = wish
+        self._asked_for = argument
 
     def load(self) -> None:
         self._ready = {}
         self.read(
             "queue",
-            lambda bench: bench.keep(review_queue, lambda: review_queue(bench.sample)),
+            lambda workspace: workspace.keep(review_queue, lambda: review_queue(workspace.sample)),
             self._take_queue,
         )
 
@@ -202,9 +202,9 @@ class ReviewPage(Page):
             verdict, cause, as_gold = self.case.verdict, list(CAUSES)[self._cause], self.gold.isChecked()
             reason = view.draft.rationale.strip()
 
-            def rule(bench: Bench) -> None:
+            def rule(workspace: Workspace) -> None:
                 adjudicate(
-                    bench.study, case.item, verdict, cause=cause, reason=reason, who=who, as_gold=as_gold
+                    workspace.study, case.item, verdict, cause=cause, reason=reason, who=who, as_gold=as_gold
                 )
 
             self.lead.decide(
@@ -218,6 +218,6 @@ class ReviewPage(Page):
         if self.lead.page is self:
             self._show_queue(self._at)
             # The next ruling needs the decisions, which are read again now rather than then.
-            self.read("rulings", lambda bench: bench.study.rulings, lambda _: None)
+            self.read("rulings", lambda workspace: workspace.study.rulings, lambda _: None)
         else:
             self.lead.reload()

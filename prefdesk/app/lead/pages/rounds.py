@@ -18,8 +18,8 @@ from prefdesk.app.lead.widgets.controls import (
 from prefdesk.app.lead.widgets.figures import ProgressTable
 from prefdesk.app.lead.widgets.files import pick_files, pick_folder
 from prefdesk.app.lead.widgets.option_form import OptionForm
-from prefdesk.app.lead.widgets.table import Cell, Table
-from prefdesk.app.lead.worker import Bench
+from prefdesk.app.lead.widgets.table import Cell, TableView
+from prefdesk.app.lead.worker import Workspace
 from prefdesk.app.widgets import button, card, label, row, set_tooltip
 from prefdesk.errors import InputError
 from prefdesk.options.rounds import Aim, Request
@@ -49,16 +49,16 @@ class RoundsPage(Page):
             "Rounds", "Each annotator gets one file, with no model names and the sides shuffled.", columns
         )
 
-    def arrive(self, wish: Aim) -> None:
-        self._form.controls["aim"].choose(wish)
+    def arrive(self, argument: Aim) -> None:
+        self._form.controls["aim"].choose(argument)
 
     def load(self) -> None:
-        def standing(bench: Bench) -> tuple[list[Workload], list[tuple[str, str]]]:
-            here = {each.round for each in passes_here(bench.study)}
+        def standing(workspace: Workspace) -> tuple[list[Workload], list[tuple[str, str]]]:
+            here = {each.round for each in passes_here(workspace.study)}
 
             return [
-                load for load in workloads(bench.sample.tables) if load.round not in here
-            ], bench.item_list.slices
+                load for load in workloads(workspace.sample.tables) if load.round not in here
+            ], workspace.item_list.slices
 
         self.read("rounds", standing, lambda found: self._show(*found))
 
@@ -77,7 +77,7 @@ class RoundsPage(Page):
         return panel
 
     def _build_plan(self) -> QFrame:
-        self.plan, self._summary, self._notes = Table("Loads", stretch=0), prose(), prose(role="caption")
+        self.plan, self._summary, self._notes = TableView("Loads", stretch=0), prose(), prose(role="caption")
         self._place = one_line(role="caption")
         self.write = button("Write the files", self._write, "primary")
         self._keep_in(self._folder)
@@ -121,7 +121,7 @@ class RoundsPage(Page):
         else:
             self.read(
                 "plan",
-                lambda bench: plan_round(bench.study, request, bench.progress),
+                lambda workspace: plan_round(workspace.study, request, workspace.progress),
                 self._show_plan,
                 self._show_no_plan,
             )
@@ -166,7 +166,7 @@ class RoundsPage(Page):
         planned, folder = self._planned, self._folder
         assert planned
         self.lead.write(
-            lambda bench: issue_round(bench.study, planned, folder, bench.progress), self._written
+            lambda workspace: issue_round(workspace.study, planned, folder, workspace.progress), self._written
         )
 
     def _write_again(self) -> None:
@@ -177,7 +177,9 @@ class RoundsPage(Page):
         )
         names = [] if load.annotator == "anyone" else [load.annotator]
         self.lead.write(
-            lambda bench: rewrite_round(bench.study, load.round, folder, container, names, bench.progress),
+            lambda workspace: rewrite_round(
+                workspace.study, load.round, folder, container, names, workspace.progress
+            ),
             self._written,
         )
 

@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QStackedWidget, QTabWidget
 
 from prefdesk.app.judge.task import TaskView
 from prefdesk.app.lead.page import Lead, Page
-from prefdesk.app.lead.widgets.controls import Choice, after_a_pause, holder, wide
+from prefdesk.app.lead.widgets.controls import ComboBox, after_a_pause, holder, wide
 from prefdesk.app.lead.widgets.rubric_editor import RubricEditor
-from prefdesk.app.lead.worker import Bench
+from prefdesk.app.lead.worker import Workspace
 from prefdesk.app.reading.pane import ReadingPane
 from prefdesk.app.widgets import button, column, confirm, set_role
 from prefdesk.errors import InputError
@@ -24,9 +24,9 @@ from prefdesk.study.study import Content
 BLANK = Content(Prompt((Message("user", "A prompt"),)), (Response((Message("assistant", "A response"),)),))
 
 
-def _material(bench: Bench) -> tuple[list[Rubric], list[Rubric], Content]:
+def _material(workspace: Workspace) -> tuple[list[Rubric], list[Rubric], Content]:
     """The study's versions, the presets, and an item to show."""
-    study = bench.study
+    study = workspace.study
     item = next(study.pack.read(Item), None)
     presets = [load_rubric(name) for name in PRESETS]
     return list(study.rubrics.values()), presets, study.content(item[0]) if item else BLANK
@@ -43,7 +43,7 @@ class RubricPage(Page):
         self.editor = RubricEditor()
         self.editor.setFixedWidth(370)
         self.editor.changed.connect(after_a_pause(self, self._refresh))
-        self._start = Choice({"Start from…": None})
+        self._start = ComboBox({"Start from…": None})
         self._start.setAccessibleName("Start from")
         self._start.setFixedWidth(200)
         self._start.activated.connect(self._start_from)
@@ -121,9 +121,9 @@ class RubricPage(Page):
             (focused or self).setFocus()
 
     def _save(self) -> None:
-        def save(rubric: Rubric, bench: Bench) -> str:
-            added = add_rubric(bench.study, rubric)
-            return f"Saved as {bench.study.rubrics[added].title}."
+        def save(rubric: Rubric, workspace: Workspace) -> str:
+            added = add_rubric(workspace.study, rubric)
+            return f"Saved as {workspace.study.rubrics[added].title}."
 
         self._refresh()
         if self._edited:

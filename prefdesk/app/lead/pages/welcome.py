@@ -10,7 +10,7 @@ from prefdesk.app.judge.remembered import recalled, remember
 from prefdesk.app.lead.page import Lead, Page
 from prefdesk.app.lead.widgets.controls import Stack, drop_zone, holder, one_line, prose, wide
 from prefdesk.app.lead.widgets.files import PACKS, documents, pick_files
-from prefdesk.app.lead.worker import Bench
+from prefdesk.app.lead.worker import Workspace
 from prefdesk.app.widgets import Part, button, column, label, row
 
 MOST_RECENT = 6
@@ -82,10 +82,10 @@ class WelcomePage(Page):
     def _try_demo(self) -> None:
         folder, lead = documents() / "prefdesk-demo", self.lead
 
-        def build(bench: Bench) -> tuple[Path, Path, str]:
+        def build(workspace: Workspace) -> tuple[Path, Path, str]:
             from prefdesk.demo.building import NOTICE, build_demo
 
-            demo = build_demo(folder, bench.progress)
+            demo = build_demo(folder, workspace.progress)
             return demo.project, demo.pack, NOTICE
 
         def show(built: tuple[Path, Path, str]) -> None:

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from prefdesk.app.lead.advice import in_window
 from prefdesk.app.lead.widgets.controls import badge, capitalised, one_line, prose, wide
 from prefdesk.app.lead.widgets.figures import figure_tile, grid, renderer, split
-from prefdesk.app.lead.widgets.table import Cell, Table, Toned
+from prefdesk.app.lead.widgets.table import Cell, TableView, Toned
 from prefdesk.app.widgets import Part, card, column, label, row
 from prefdesk.reporting.item_list import Query
 from prefdesk.reporting.render import document
@@ -27,7 +27,7 @@ ShowItems = Callable[[Query], object]
 MOST_ROWS, ROWS_IN_VIEW, WIDE_POINTS = 2000, 12, 500
 
 
-class Picture(Block, frozen=True):
+class DrawnChart(Block, frozen=True):
     title: str
     svg: str
 
@@ -42,15 +42,15 @@ def drawn(blocks: Sequence[Block], *, dark: bool) -> list[Block]:
             return partial(getattr(charts, name), colours=charts.DARK if dark else charts.LIGHT)
 
     found = [
-        Picture(b.title, b.draw(cast(ModuleType, Charts()))) if isinstance(b, Chart) else b for b in blocks
+        DrawnChart(b.title, b.draw(cast(ModuleType, Charts()))) if isinstance(b, Chart) else b for b in blocks
     ]
-    return [block for block in found if not isinstance(block, Picture) or block.svg]
+    return [block for block in found if not isinstance(block, DrawnChart) or block.svg]
 
 
 class Drawing(QWidget):
     """An SVG picture that shrinks with the window, and keeps its shape."""
 
-    def __init__(self, picture: Picture) -> None:
+    def __init__(self, picture: DrawnChart) -> None:
         super().__init__()
         self.setAccessibleName(picture.title or "Chart")
         self._svg = renderer(picture.svg)
@@ -81,7 +81,7 @@ def widgets_of(blocks: Sequence[Block], show_items: ShowItems) -> Iterator[Part]
         some = list[Any](run)
         if kind is Figure:
             yield grid([figure_tile(each, partial(show_items, Query(figure=each.items))) for each in some], 3)
-        elif kind is Picture:
+        elif kind is DrawnChart:
             yield from _pictures(some)
         else:
             yield from (_block(block, show_items) for block in some)
@@ -121,7 +121,7 @@ def annotator_card(person: Card, *tools: Part) -> QWidget:
     )
 
 
-def _pictures(pictures: list[Picture]) -> Iterator[Part]:
+def _pictures(pictures: list[DrawnChart]) -> Iterator[Part]:
     halves = []
     for picture in pictures:
         drawing = Drawing(picture)
@@ -142,7 +142,7 @@ def _block(block: Text | Split | document.Table, show_items: ShowItems) -> Part:
             label(block.whole, "heading"), split(block, lambda figure: show_items(Query(figure=figure)))
         )
     rows = block.rows[:MOST_ROWS]
-    table = Table(block.title or block.header[0])
+    table = TableView(block.title or block.header[0])
     table.show_rows([*block.header, ""], [[*map(_cell, cells), ""] for cells in rows])
     table.fit(ROWS_IN_VIEW)
     table.opened.connect(lambda at: (query := _query(block, str(rows[at][0]))) and show_items(query))

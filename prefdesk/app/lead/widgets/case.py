@@ -11,7 +11,7 @@ from prefdesk.app.judge.controls import control
 from prefdesk.app.judge.keys import digit_of, is_for_text
 from prefdesk.app.judge.task import TaskView
 from prefdesk.app.lead.widgets.controls import Stack, badge, one_line, prose, wide
-from prefdesk.app.reading.offsets import Span
+from prefdesk.app.reading.offsets import TextRange
 from prefdesk.app.widgets import LabelRole, Part, card, column
 from prefdesk.judging.draft import LETTERS
 from prefdesk.records.rubric import Form, Rationale
@@ -90,7 +90,8 @@ class CaseView(QWidget):
         for place, pane in enumerate(self.view.responses.panes):
             spans = [each for answer in case.answers for each in answer.spans if each.response == place]
             good, bad = (
-                [Span(s.message, s.start, s.end) for s in spans if s.good == kind] for kind in (True, False)
+                [TextRange(s.message, s.start, s.end) for s in spans if s.good == kind]
+                for kind in (True, False)
             )
             pane.set_marks(good=good, bad=bad)
         self.votes.fill(

@@ -28,7 +28,7 @@ from prefdesk.wording import excerpt
 PAUSE_MS = 200
 
 
-class Choice(QComboBox):
+class ComboBox(QComboBox):
     """A list of words, each of which stands for a value."""
 
     def __init__(self, options: Mapping[str, Any]) -> None:
@@ -58,7 +58,7 @@ class Choice(QComboBox):
         event.ignore()  # Scrolling past a field must not change it.
 
 
-class SliceChoice(Choice):
+class SliceChoice(ComboBox):
     """Its value holds one slice and its value, or none."""
 
     def __init__(self, unset: str = "All slices") -> None:
@@ -70,7 +70,7 @@ class SliceChoice(Choice):
         self.offer({self._unset: ()} | named)
 
 
-class Number(QSpinBox):
+class SpinBox(QSpinBox):
     """With `none`, the least value reads as those words, and stands for no number."""
 
     def __init__(self, least: int, most: int, value: int = 0, *, none: str = "", suffix: str = "") -> None:

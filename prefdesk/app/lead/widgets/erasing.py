@@ -19,11 +19,11 @@ def erase(page: Page, find: Callable[[Study], Erasure], reason: str = "") -> Non
             lead.say("Nothing in the study matches, so there is nothing to erase.")
         elif confirm(page, "Erase for good?", _warning(erasure), "Erase for good"):
             lead.write(
-                lambda bench: redact(bench.study, erasure, reason=reason, who=who),
+                lambda workspace: redact(workspace.study, erasure, reason=reason, who=who),
                 lambda _: lead.finish("Erased."),
             )
 
-    page.read("erasure", lambda bench: find(bench.study), ask)
+    page.read("erasure", lambda workspace: find(workspace.study), ask)
 
 
 def _warning(erasure: Erasure) -> str:

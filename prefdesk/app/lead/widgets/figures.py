@@ -13,7 +13,7 @@ from prefdesk.app import theme
 from prefdesk.app.judge.keys import key_name
 from prefdesk.app.lead.advice import in_window
 from prefdesk.app.lead.widgets.controls import badge, one_line, prose, wide
-from prefdesk.app.lead.widgets.table import Cell, Table, fill_rounded
+from prefdesk.app.lead.widgets.table import Cell, TableView, fill_rounded
 from prefdesk.app.widgets import Part, button, column, label, row, set_role, set_style_property, set_tooltip
 from prefdesk.reporting.render.document import Figure, Split
 from prefdesk.reporting.render.numbers import interval, shown
@@ -143,7 +143,7 @@ def checks(gates: Iterable[tuple[str, str, Sequence[str]]]) -> list[Part]:
     return lines
 
 
-class ProgressTable(Table):
+class ProgressTable(TableView):
     """`loads` has one for each row, the latest round first."""
 
     def __init__(self, empty: str) -> None:

@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from prefdesk.app.lead.widgets.controls import (
-    Choice,
+    ComboBox,
     Stack,
     after_a_pause,
     capitalised,
@@ -89,7 +89,7 @@ class MappingPanel(Stack):
         )
         old, self._sketched = self._sketched, holder(column(*parts))
         self._lists.replaceWidget(old, self._sketched)
-        for field in self._sketched.findChildren(Choice):
+        for field in self._sketched.findChildren(ComboBox):
             if focused and field.accessibleName() == focused.accessibleName():
                 field.setFocus()
         old.hide()
@@ -102,7 +102,7 @@ class MappingPanel(Stack):
         for field, words in FIELDS.items():
             if field in texts or not any(field in way for way in _TEXTS):
                 columns = {NONE: ""} | {name: name for name in found.columns}
-                lists[words] = choice = Choice({" + ".join(known.get(field, ())) or NONE: None} | columns)
+                lists[words] = choice = ComboBox({" + ".join(known.get(field, ())) or NONE: None} | columns)
                 choice.activated.connect(partial(self._map, field, choice))
         return [label(_OPTION["maps"].label, "heading"), form(lists)]
 
@@ -112,22 +112,22 @@ class MappingPanel(Stack):
         if len(numbers) == len(found.labels) > 2:
             ends = min(numbers), max(numbers)
             scales = {f"{a} is A, {b} is B": f"{a}..{b}" for a, b in (ends, ends[::-1])}
-            lists[_OPTION["scale"].label] = scale = Choice({"None: map each label": ""} | scales)
+            lists[_OPTION["scale"].label] = scale = ComboBox({"None: map each label": ""} | scales)
             scale.choose(self._scale if self._scale in scales.values() else "")
             scale.activated.connect(lambda: self._rescale(scale.value))
         for each in found.labels[:MOST_LABELS]:
-            choice = Choice({capitalised(each.meaning) or "Choose…": None} | MEANINGS)
+            choice = ComboBox({capitalised(each.meaning) or "Choose…": None} | MEANINGS)
             set_style_property(choice, "wanting", not each.meaning)
             choice.activated.connect(partial(self._mean, each.text, choice))
             lists[f"“{excerpt(each.text, 17)}” means"] = choice
         return [label(_OPTION["values"].label, "heading"), form(lists)] if lists else []
 
-    def _map(self, field: str, choice: Choice, _: int) -> None:
+    def _map(self, field: str, choice: ComboBox, _: int) -> None:
         if choice.value is not None:
             self._maps[field] = choice.value
             self._rescale("") if field == "choice" else self.changed.emit()
 
-    def _mean(self, text: str, choice: Choice, _: int) -> None:
+    def _mean(self, text: str, choice: ComboBox, _: int) -> None:
         if choice.value is not None:
             self._meanings[label_key(text)] = choice.value
             self.changed.emit()

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 from PySide6.QtWidgets import QCheckBox, QLayout, QLineEdit, QWidget
 
-from prefdesk.app.lead.widgets.controls import Choice, Number, SliceChoice, disclosure, form, line, prose
+from prefdesk.app.lead.widgets.controls import ComboBox, SliceChoice, SpinBox, disclosure, form, line, prose
 from prefdesk.app.widgets import checkbox, column, set_tooltip
 from prefdesk.options import kinds
 from prefdesk.options.exports import ExportOptions
@@ -66,7 +66,7 @@ class OptionForm(Generic[S]):
     ) -> None:
         self._struct, self._declared, self._changed = options, kinds.declared(options), changed
         self.controls: dict[str, Any] = {
-            name: Choice({option.unset: option.default}) if name in offered else _control(option, changed)
+            name: ComboBox({option.unset: option.default}) if name in offered else _control(option, changed)
             for name, option in self._declared.items()
             if option.label and name not in own
         }
@@ -127,11 +127,11 @@ def _control(option: kinds.Option, changed: Callable[..., object]) -> QWidget:
         return CheckList(option, changed)
     if option.choices:
         unset = {option.unset: option.default} if option.unset else {}
-        return Choice(unset | {words: value for value, words in option.choices.items() if words})
+        return ComboBox(unset | {words: value for value, words in option.choices.items() if words})
     return line(option.unset)
 
 
-def _spin_box(option: kinds.Number) -> Number:
+def _spin_box(option: kinds.Number) -> SpinBox:
     """Shares show as percentages. Where no number is the default, one step below the range stands for it."""
     scale, suffix = (
         100 if isinstance(option, kinds.Share) else 1,
@@ -140,13 +140,13 @@ def _spin_box(option: kinds.Number) -> Number:
     least = round(max(option.low, 0) * scale) + option.exclusive - (option.default is None)
     most = round(min(option.high * scale, _LARGEST_SPIN)) - option.exclusive
     value = least if option.default is None else round(option.default * scale)
-    return Number(least, most, value, none=option.unset, suffix=suffix)
+    return SpinBox(least, most, value, none=option.unset, suffix=suffix)
 
 
 def _value(control: Any, option: kinds.Option) -> Any:
     if isinstance(control, QCheckBox):
         return control.isChecked()
-    if isinstance(control, Number):
+    if isinstance(control, SpinBox):
         if option.default is None and control.given is None:
             return None
         return f"{control.value()}{control.suffix()}"

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from PySide6.QtWidgets import QFrame, QLineEdit
 
 from prefdesk.app.lead.page import Page
-from prefdesk.app.lead.widgets.controls import Choice, form, inquire, line, prose
-from prefdesk.app.lead.worker import Bench
+from prefdesk.app.lead.widgets.controls import ComboBox, form, inquire, line, prose
+from prefdesk.app.lead.worker import Workspace
 from prefdesk.app.widgets import button, checkbox, column, confirm, row, set_role
 from prefdesk.errors import InputError
 from prefdesk.options.exports import ExportOptions
@@ -34,7 +34,7 @@ ON_TOKENS = (
 )
 
 
-class Wish(NamedTuple):
+class PublishRequest(NamedTuple):
     """A publication as the page states it."""
 
     options: ExportOptions
@@ -44,8 +44,8 @@ class Wish(NamedTuple):
     use: str
     misuse: str
 
-    def draft(self, bench: Bench) -> Draft:
-        to, study = Destination(self.repository, self.public), bench.study
+    def draft(self, workspace: Workspace) -> Draft:
+        to, study = Destination(self.repository, self.public), workspace.study
         return draft_release(
             study,
             to,
@@ -53,7 +53,7 @@ class Wish(NamedTuple):
             self.options,
             intended_use=self.use,
             excluded_use=self.misuse,
-            progress=bench.progress,
+            progress=workspace.progress,
         )
 
 
@@ -63,7 +63,7 @@ class PublishPanel(QFrame):
     ) -> None:
         super().__init__()
         self._page, self._lead, self._options = page, page.lead, options
-        self._repository, self._licence = line("your-lab/your-dataset"), Choice(LICENCES)
+        self._repository, self._licence = line("your-lab/your-dataset"), ComboBox(LICENCES)
         self._use, self._misuse = line("What the data is for"), line("What it must not be used for")
         self._public = checkbox("Public", tip="Anyone may read it")
         self.send = button("Publish", self._publish, "primary")
@@ -81,33 +81,35 @@ class PublishPanel(QFrame):
         )
 
     @property
-    def wish(self) -> Wish:
+    def request(self) -> PublishRequest:
         to = self._repository.text().strip(), self._public.isChecked()
-        return Wish(self._options(), *to, self._licence.value, self._use.text(), self._misuse.text())
+        return PublishRequest(
+            self._options(), *to, self._licence.value, self._use.text(), self._misuse.text()
+        )
 
     def _sign_in(self) -> None:
         token = line("hf_…")
         token.setEchoMode(QLineEdit.EchoMode.Password)
         if inquire(self, "Sign in to the Hub", ON_TOKENS, {"Token": token}, "Sign in"):
             typed = token.text()
-            self._lead.write(lambda bench: log_in(typed), lambda _: self._lead.finish("Signed in."))
+            self._lead.write(lambda workspace: log_in(typed), lambda _: self._lead.finish("Signed in."))
 
     def _publish(self) -> None:
-        def drafted(wish: Wish, bench: Bench) -> Draft:
+        def drafted(request: PublishRequest, workspace: Workspace) -> Draft:
             try:
                 require_token()
             except HubError as error:
                 raise InputError(
                     "There is no Hub token on this computer. To give one, press “Sign in”."
                 ) from error
-            return wish.draft(bench)
+            return request.draft(workspace)
 
         def ask(draft: Draft) -> None:
             if confirm(self, "Publish", _question(draft), "Publish"):
-                self._lead.write(lambda bench: publish(draft, bench.progress), self._published)
+                self._lead.write(lambda workspace: publish(draft, workspace.progress), self._published)
 
         self._lead.notice.hide()
-        self._page.read("draft", partial(drafted, self.wish), ask)
+        self._page.read("draft", partial(drafted, self.request), ask)
 
     def _published(self, done: Publication) -> None:
         assert done.upload

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QLineEdit, QSpinBox, QT
 
 from prefdesk.app.judge.controls import TextBox
 from prefdesk.app.lead.widgets.controls import (
-    Choice,
-    Number,
+    ComboBox,
+    SpinBox,
     Stack,
     form,
     holder,
@@ -52,7 +52,7 @@ def _text(name: str, height: int = 64) -> TextBox:
 
 def _value(field: QWidget) -> Any:
     match field:
-        case Choice():
+        case ComboBox():
             return field.value
         case Entries():
             return field.entries()
@@ -66,7 +66,7 @@ def _value(field: QWidget) -> Any:
 
 def _show(field: QWidget, value: Any) -> None:
     match field:
-        case Choice():
+        case ComboBox():
             field.choose(value)
         case Entries():
             field.show_entries(value or [])
@@ -144,9 +144,9 @@ class Entries(QWidget):
 def _lists() -> dict[str, Entries]:
     words, explained = {"label": partial(line, "Label")}, {"help": partial(line, "What it means")}
     hard = partial(checkbox, "Hard rule", tip="A response with this ticked cannot beat one without")
-    ends = {"low": partial(Number, 0, 1), "high": partial(Number, 1, 10)}
+    ends = {"low": partial(SpinBox, 0, 1), "high": partial(SpinBox, 1, 10)}
     weight = partial(QDoubleSpinBox, prefix="weight ", minimum=-1000, maximum=1000, decimals=3)
-    quality = partial(Choice, {"Good": "good", "Bad": "bad", "Borderline": "borderline"})
+    quality = partial(ComboBox, {"Good": "good", "Bad": "bad", "Borderline": "borderline"})
     return {
         "priorities": Entries("a priority", {"": line}),
         "checkboxes": Entries("a checkbox", {**words, "hard": hard}, explained, new={}),
@@ -172,9 +172,9 @@ class RubricEditor(QTabWidget):
         super().__init__()
         self._fields: dict[str, QWidget] = {
             "name": line(),
-            "ask": Choice(ASKS),
-            "scale": Choice(SCALES),
-            "rationale": Choice(RATIONALES),
+            "ask": ComboBox(ASKS),
+            "scale": ComboBox(SCALES),
+            "rationale": ComboBox(RATIONALES),
             "confidence": checkbox("Ask for their confidence"),
             "rewrite": checkbox("Let them rewrite the better response"),
             "guideline": _text("Guideline", 300),

@@ -96,7 +96,7 @@ def fill_rounded(painter: QPainter, area: QRectF, colour: str) -> None:
     painter.restore()
 
 
-class Table(QTableView):
+class TableView(QTableView):
     """`stretch` is the column that takes the spare width, and `empty` what it says while it has no rows."""
 
     opened = Signal(int)
