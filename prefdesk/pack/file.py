@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
+from threading import Lock
 from typing import Self, TypeVar
 
 import msgspec
@@ -46,7 +47,7 @@ class Pack:
         self.seal = seal
         self.horizon = self._opened_at = last_seq(db)
         self.on_close = ExitStack()
-        self._contents, self._writable = seal, writable
+        self._contents, self._writable, self._reading = seal, writable, Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -134,18 +135,16 @@ class Pack:
     def rows(self, ids: Iterable[Id]) -> list[Row]:
         """The rows of those of these records that are in the pack."""
         query = "SELECT seq, id, CAST(body AS BLOB) FROM record WHERE id IN ({})"
-        with database.explained(self.path):
-            return [
-                row
-                for some in in_parts([bytes.fromhex(record) for record in set(ids)], _IDS_PER_QUERY)
-                for row in self.db.execute(query.format(",".join("?" * len(some))), some)
-            ]
+        return [
+            row
+            for some in in_parts([bytes.fromhex(record) for record in set(ids)], _IDS_PER_QUERY)
+            for row in self._fetch(query.format(",".join("?" * len(some))), *some)
+        ]
 
     def rows_at(self, seqs: Iterable[int]) -> list[Row]:
         """The rows at these `seq`, in stored order, which is several times as fast as by id."""
         query = "SELECT seq, id, CAST(body AS BLOB) FROM record WHERE seq IN (SELECT value FROM json_each(?))"
-        with database.explained(self.path):
-            return self.db.execute(query, (canonical(list(seqs)).decode(),)).fetchall()
+        return self._fetch(query, canonical(list(seqs)).decode())
 
     def read_rows(self, seqs: Iterable[int], record_type: type[R]) -> Iterator[tuple[Id, R]]:
         """The records of `rows_at`, a few at a time."""
@@ -347,13 +346,17 @@ class Pack:
             "WHERE kind = ? AND seq > ? AND seq <= ? ORDER BY seq LIMIT ?"
         )
         after, seen, horizon = 0, 0, self.horizon
-        with database.explained(self.path):
-            while chunk := self.db.execute(query, (kind, after, horizon, rows)).fetchall():
-                if chunk[-1][0] <= after:
-                    raise self.damaged("its index is out of order")
-                after, seen = chunk[-1][0], seen + len(chunk)
-                yield chunk
+        while chunk := self._fetch(query, kind, after, horizon, rows):
+            if chunk[-1][0] <= after:
+                raise self.damaged("its index is out of order")
+            after, seen = chunk[-1][0], seen + len(chunk)
+            yield chunk
         self._require_count(kind, seen)
+
+    def _fetch(self, query: str, *values: object) -> list[Row]:
+        # A report reads from two threads, which would otherwise share one prepared statement.
+        with self._reading, database.explained(self.path):
+            return self.db.execute(query, values).fetchall()
 
     def _require_count(self, kind: str, seen: int) -> None:
         if seen < self.seal.counts.get(kind, 0):

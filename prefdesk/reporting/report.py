@@ -1,6 +1,7 @@
 """The whole report as data. Its fields are the keys of `prefdesk report --json`."""
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 
 from msgspec import Struct
 
@@ -83,10 +84,17 @@ def build_report(sample: Sample, by: Iterable[str] = ()) -> Report:
     """Every section. `by` names slices to show beside the standard ones."""
     study, tables = sample.study, sample.tables
     asked = [find_grouping(tables, name) for name in ([by] if isinstance(by, str) else by)]
-    (leaderboard, battles), annotators = leaderboard_section(sample), annotators_section(sample)
-    tables.progress("Measuring agreement and bias", 0, 0)
-    slices = slices_section(sample, asked)
-    queue, gold, conflicts = review_queue(sample), gold_section(sample), conflicts_section(tables)
+    if len(tables.judgments):
+        # Both threads need these. Read first, they are read once, and only this thread reports progress.
+        _ = tables.response_stats, tables.note_stats, sample.raw
+    with ThreadPoolExecutor(1) as thread:
+        # These need no consensus, and numpy and polars leave the interpreter free while they work.
+        on_votes = thread.submit(_sections_on_votes, sample, asked)
+        queue, gold, conflicts = review_queue(sample), gold_section(sample), conflicts_section(tables)
+        tables.progress("Measuring agreement and bias", 0, 0)
+        consensus, forms, bias = consensus_section(sample), forms_section(sample), bias_section(sample)
+        agreement = agreement_section(sample)
+    (leaderboard, battles), annotators, slices = on_votes.result()
     first = review_items(queue.head(SHOWN_ITEMS))
     named = {
         each.item
@@ -96,14 +104,14 @@ def build_report(sample: Sample, by: Iterable[str] = ()) -> Report:
     return Report(
         digest=study.digest,
         counts=counts_section(sample),
-        agreement=agreement_section(sample),
-        consensus=consensus_section(sample),
+        agreement=agreement,
+        consensus=consensus,
         review=Review(len(queue), count_values(queue["reason"], REASONS), first),
         annotators=annotators,
         gold=gold,
         slices=slices,
-        forms=forms_section(sample),
-        bias=bias_section(sample),
+        forms=forms,
+        bias=bias,
         leaderboard=leaderboard,
         battles=battles,
         judges=judges_section(sample, list(slices)),
@@ -114,3 +122,9 @@ def build_report(sample: Sample, by: Iterable[str] = ()) -> Report:
         settings=settings_of(study),
         items={line.item: line for line in item_lines(tables, sorted(named))},
     )
+
+
+def _sections_on_votes(
+    sample: Sample, asked: list[str]
+) -> tuple[tuple[list[Place], Battles], list[Card], dict[str, list[SliceRow]]]:
+    return leaderboard_section(sample), annotators_section(sample), slices_section(sample, asked)

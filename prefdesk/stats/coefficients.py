@@ -81,6 +81,14 @@ def agreement(
     )
 
 
+def alpha_and_observed(
+    item: ArrayLike, value: ArrayLike, *, scale: Sequence[float], cluster: ArrayLike, mirror: bool
+) -> tuple[Estimate, Estimate]:
+    """Those two of `agreement` alone, for a table with many rows."""
+    sample = _Sample(item, value, scale, cluster, mirror)
+    return sample.alpha("nominal"), sample.observed()
+
+
 def ac1_standard_error(
     item: ArrayLike, value: ArrayLike, *, scale: Sequence[float] | None = None
 ) -> Estimate:

@@ -40,7 +40,7 @@ def copied(panel: Panel, excused: list[Bools], inverted: Bools) -> tuple[Floats,
     telling = ~inverted[first] & ~inverted[second]
     rate = _honest_rates(panel, first, second, shared[0] * telling, matches[0] * telling)[pair]
     matches, shared = matches[suspect].round(), shared[suspect].round()
-    p = _tail(matches, shared, rate)
+    p = _tail(matches, shared, rate) if len(rate) else rate
     # Each annotator answers for their most suspect pair, allowing for how many tests they were in.
     both = np.r_[first, second]
     tests = totals(both, np.tile(tested.sum(axis=0), 2), panel.people)

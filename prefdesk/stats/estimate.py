@@ -2,11 +2,11 @@
 
 import msgspec
 import numpy as np
-import scipy
 from numpy.typing import ArrayLike
 
 from prefdesk.errors import InputError
 from prefdesk.stats.arrays import Floats, Ints, codes, integers, ratio, reals, renumber, span, totals
+from prefdesk.stats.distributions import student_975
 
 ONE_PROMPT = "an interval needs at least two prompts"
 
@@ -37,9 +37,8 @@ def estimates(value: ArrayLike, low: ArrayLike, high: ArrayLike, n: ArrayLike, r
 
 def critical(clusters: ArrayLike) -> Floats:
     """Student's 97.5% point for this many clusters; NaN below two."""
-    distinct, place = np.unique(clusters, return_inverse=True)
-    points: Floats = scipy.special.stdtrit(np.where(distinct > 1, distinct - 1, np.nan), 0.975)
-    return points[place].reshape(np.shape(clusters))
+    points = [student_975(round(count) - 1) if count > 1 else np.nan for count in np.ravel(clusters).tolist()]
+    return np.reshape(points, np.shape(clusters))
 
 
 def share_interval(share: Floats, variance: Floats, clusters: ArrayLike) -> tuple[Floats, Floats]:

@@ -7,10 +7,10 @@ A p-value is NaN where there are too few votes to test.
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 from numpy.typing import ArrayLike
 
 from prefdesk.stats.arrays import Bools, Floats, Ints, ratio, renumber, totals
+from prefdesk.stats.distributions import beta_cdf, normal_cdf
 from prefdesk.stats.votes import Votes
 
 MIN_JUDGMENTS = 10
@@ -106,24 +106,24 @@ class Panel:
         n = np.where(self.enough(used), self.sum(used), 0)
         mean = ratio(self.sum(values * used), n)
         squares = np.maximum(self.sum(values**2 * used) - n * mean**2, 0) + 4
-        p: Floats = scipy.special.ndtr((limit - mean) * n / np.sqrt(squares))
+        p: Floats = normal_cdf((limit - mean) * n / np.sqrt(squares))
         return p
 
     def share_above(self, hit: Bools, used: Bools, limit: float) -> Floats:
         """The exact binomial tail."""
         n, hits = self.sum(used), self.sum(hit & used)
-        p = np.where(hits > 0, scipy.special.betainc(np.maximum(hits, 1e-9), n - hits + 1, limit), 1)
+        p = np.where(hits > 0, beta_cdf(np.maximum(hits, 1e-9), n - hits + 1, limit), 1)
         return np.where(self.enough(used), p, np.nan)
 
 
 def random(panel: Panel) -> Floats:
     skill, error = panel.skill()
-    return np.where(skill > RANDOM_SKILL, 1, scipy.special.ndtr((skill - HONEST_SKILL) / error))
+    return np.where(skill > RANDOM_SKILL, 1, normal_cdf((skill - HONEST_SKILL) / error))
 
 
 def inverted(panel: Panel) -> Floats:
     skill, error = panel.skill()
-    p: Floats = scipy.special.ndtr((skill + RANDOM_SKILL / 4) / error)
+    p: Floats = normal_cdf((skill + RANDOM_SKILL / 4) / error)
     return p
 
 
@@ -165,7 +165,7 @@ def drifting(panel: Panel, progress: Floats) -> Floats:
     leverage = panel.sum(trend**2)
     noise = ratio(panel.sum((forecast * miss) ** 2), spread) + ratio(1, panel.sum(timed))
     z = ratio(panel.sum(trend * miss) + HONEST_DECLINE * leverage, np.sqrt(leverage * noise))
-    return np.where(panel.enough(timed & panel.peers.known, 3 * MIN_JUDGMENTS), scipy.special.ndtr(z), np.nan)
+    return np.where(panel.enough(timed & panel.peers.known, 3 * MIN_JUDGMENTS), normal_cdf(z), np.nan)
 
 
 def rushed(panel: Panel, seconds: Floats, reading: Floats) -> Bools:

@@ -58,14 +58,11 @@ class AgreementSection(Struct, frozen=True):
     """Judgments that count, but not here, by reason."""
 
 
-def coefficients(votes: Votes, *, mirror: bool) -> stats.Agreement:
-    return stats.agreement(
-        votes.item, votes.direction, scale=_directions(votes), cluster=votes.cluster, mirror=mirror
-    )
-
-
 def panel_agreement(sample: Sample) -> stats.Agreement:
-    return coefficients(sample.raw, mirror=not sample.thumbs)
+    votes, mirror = sample.raw, not sample.thumbs
+    return stats.agreement(
+        votes.item, votes.direction, scale=directions(votes), cluster=votes.cluster, mirror=mirror
+    )
 
 
 def agreement_section(sample: Sample) -> AgreementSection:
@@ -101,7 +98,7 @@ def _annotators(votes: Votes) -> int:
     return int(np.count_nonzero(np.bincount(votes.annotator + 1)))
 
 
-def _directions(votes: Votes) -> tuple[int, ...]:
+def directions(votes: Votes) -> tuple[int, ...]:
     return strengths(3 if votes.ties.any() else 2)
 
 
@@ -131,7 +128,7 @@ def _kappas(sample: Sample, votes: Votes) -> list[Kappa]:
         votes.item,
         votes.annotator,
         votes.direction,
-        scale=_directions(votes),
+        scale=directions(votes),
         cluster=votes.cluster,
         mirror=not sample.thumbs,
         listed=votes.listed[votes.item],

@@ -45,7 +45,6 @@ def annotators_section(sample: Sample, spellings: Mapping[Key, Key] | None = Non
     mine = sample.judgments.filter(col("person") != ANONYMOUS)
     if mine.is_empty():
         return []
-    tables.progress("Checking annotators", 0, 0)
     # A person's work outside the sample stands as someone else's.
     outside = (col("person") != ANONYMOUS) & ~col("judgment").is_in(mine["judgment"].implode())
     apart = (col("person") + named * outside).alias("person")

@@ -12,8 +12,9 @@ from msgspec import Struct
 from polars import col
 
 from prefdesk.reporting.sample import ABSTAINED, Sample, shares
-from prefdesk.reporting.sections.agreement import coefficients
+from prefdesk.reporting.sections.agreement import directions
 from prefdesk.stats import Estimate
+from prefdesk.stats.coefficients import alpha_and_observed
 from prefdesk.study.lookup import delivery_name
 from prefdesk.study.study import Study
 from prefdesk.study.tables.core import Tables
@@ -41,19 +42,19 @@ def _week(day: int) -> str:
 GROUPINGS: dict[str, tuple[Callable[[Tables], pl.Series], Callable[[Study, Any], str]]] = {
     "round": (lambda tables: tables.judgments["round"], lambda _, number: str(number or "imported")),
     "rubric": (
-        lambda tables: tables.sittings["rubric"].gather(tables.judgments["sitting"]),
+        lambda tables: tables.sittings["rubric"].cast(pl.Categorical).gather(tables.judgments["sitting"]),
         lambda study, id_: id_ and study.rubrics[id_].title,
     ),
     "delivery": (
         lambda tables: (
-            pl.Series(list(tables.study.deliveries.all), dtype=pl.String)
+            pl.Series(list(tables.study.deliveries.all), dtype=pl.Categorical)
             .gather(tables.judgments["delivery"])
             .fill_null("")
         ),
         lambda study, id_: id_ and delivery_name(study, id_),
     ),
     "vendor": (
-        lambda tables: tables.sittings["vendor"].gather(tables.judgments["sitting"]),
+        lambda tables: tables.sittings["vendor"].cast(pl.Categorical).gather(tables.judgments["sitting"]),
         lambda _, vendor: vendor,
     ),
     "week": (lambda tables: tables.judgments["time"] // _DAY_MS, lambda _, day: _week(day)),
@@ -132,14 +133,23 @@ def slice_rows(sample: Sample, groups: Groups) -> list[SliceRow]:
     judged = judged.with_columns(sample.tables.items["prompt"].gather(judged["item"]))
     order = np.argsort(of_label := raw["group"].to_numpy(), kind="stable")
     runs = np.split(order, np.searchsorted(of_label[order], np.arange(1, size)))[:size]
-    within = [coefficients(sample.raw.where(run), mirror=not sample.thumbs) for run in runs]
+    within = [
+        alpha_and_observed(
+            votes.item,
+            votes.direction,
+            scale=directions(votes),
+            cluster=votes.cluster,
+            mirror=not sample.thumbs,
+        )
+        for votes in map(sample.raw.where, runs)
+    ]
     rows = map(
         SliceRow,
         values,
         np.bincount(items["group"], minlength=size).tolist(),
         np.bincount(judgments["group"], minlength=size).tolist(),
-        [each.alpha for each in within],
-        [each.observed for each in within],
+        [alpha for alpha, _ in within],
+        [observed for _, observed in within],
         shares(raw, "with_others", "group", size),
         shares(judgments, "gold_score", "group", size),
         shares(raw.filter("ties"), col("value") == 0, "group", size),

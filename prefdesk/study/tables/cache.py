@@ -7,6 +7,7 @@ import io
 import marshal
 import shutil
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -67,17 +68,20 @@ def purge_cache() -> None:
 
 def _blocks(pack: Pack, layout: Layout, salt: str) -> Iterator[tuple[str, int, list[list[Row]]]]:
     """Each block's name, its size in bytes, and its rows."""
-    name, size, chunks = sha256(salt.encode()), 0, []
-    for chunk in pack.chunks(layout.record.kind, layout.chunk_rows):
-        # The quickest way to make rows one string. Version 2 writes equal rows alike, and is never read.
-        name.update(stored := marshal.dumps(chunk, 2))
-        size += len(stored)
-        chunks.append(chunk)
-        if len(chunks) == BLOCK_CHUNKS or size >= BLOCK_BYTES:
-            yield f"{layout.record.kind}-{name.hexdigest()}", size, chunks
-            name, size, chunks = sha256(salt.encode()), 0, []
-    if chunks:
-        yield f"{layout.record.kind}-{name.hexdigest()}", size, chunks
+    kind = layout.record.kind
+    waiting = pack.chunks(kind, layout.chunk_rows)
+    # One chunk is hashed while the next is read.
+    with ThreadPoolExecutor(1) as thread:
+        while True:
+            name, size, chunks = sha256(salt.encode()), 0, list[list[Row]]()
+            while len(chunks) < BLOCK_CHUNKS and size < BLOCK_BYTES and (chunk := next(waiting, None)):
+                # The quickest way to make rows one string. Version 2 writes equal rows alike.
+                thread.submit(name.update, stored := marshal.dumps(chunk, 2))
+                size += len(stored)
+                chunks.append(chunk)
+            if not chunks:
+                return
+            yield f"{kind}-{thread.submit(name.hexdigest).result()}", size, chunks
 
 
 def _folder() -> Path:
