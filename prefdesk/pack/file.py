@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
 from threading import Lock
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import msgspec
 
@@ -33,6 +33,18 @@ BULK_CACHE_KIB, SMALL_CACHE_KIB = 256 * 1024, 16 * 1024
 SEALED_AT_ONCE = 20_000
 _IDS_PER_QUERY, _ROWS_PER_INSERT = 500, 50
 _INSERT = "INSERT OR IGNORE INTO record(id, kind, body) VALUES "
+_CHUNK = (
+    "SELECT seq, ifnull(CAST(id AS BLOB), x'') AS id, CAST(body AS BLOB) AS body FROM record "
+    "WHERE kind = ? AND seq > ? AND seq <= ? ORDER BY seq LIMIT ?"
+)
+
+
+class Run(NamedTuple):
+    """Rows of one kind from `after` a seq to the `last`."""
+
+    after: int
+    last: int
+    rows: int
 
 
 class Pack:
@@ -341,17 +353,40 @@ class Pack:
 
     def chunks(self, kind: str, rows: int = CHUNK_ROWS) -> Iterator[list[Row]]:
         """The rows of one kind, in stored order."""
-        query = (
-            "SELECT seq, ifnull(CAST(id AS BLOB), x''), CAST(body AS BLOB) FROM record "
-            "WHERE kind = ? AND seq > ? AND seq <= ? ORDER BY seq LIMIT ?"
-        )
         after, seen, horizon = 0, 0, self.horizon
-        while chunk := self._fetch(query, kind, after, horizon, rows):
+        while chunk := self._fetch(_CHUNK, kind, after, horizon, rows):
             if chunk[-1][0] <= after:
                 raise self.damaged("its index is out of order")
             after, seen = chunk[-1][0], seen + len(chunk)
             yield chunk
         self._require_count(kind, seen)
+
+    def runs(self, kind: str, rows: int = CHUNK_ROWS) -> Iterator[tuple[Run, list[bytes]]]:
+        """The `chunks` with all their bytes, if SQLite can join them: a quicker way to see any change."""
+        joined = (f"ifnull(CAST(group_concat({each}, '') AS BLOB), x'')" for each in ("seq", "id", "body"))
+        # An older SQLite cuts what it joins at the first zero byte.
+        whole = "CAST(group_concat(x'00', '') AS BLOB) > x''"
+        query = f"SELECT max(seq), count(*), {whole}, {', '.join(joined)} FROM ({_CHUNK})"
+        after, seen, horizon = 0, 0, self.horizon
+        while True:
+            with self._reading, database.explained(self.path):
+                try:
+                    found = self.db.execute(query, (kind, after, horizon, rows)).fetchone()
+                except sqlite3.DataError:
+                    # Joined, they are longer than a record may be.
+                    if rows := rows // 2:
+                        continue
+                    raise
+            last, count, is_whole, *stored = found
+            if not count:
+                return self._require_count(kind, seen)
+            if last <= after:
+                raise self.damaged("its index is out of order")
+            yield Run(after, last, count), stored if is_whole else []
+            after, seen = last, seen + count
+
+    def rows_of(self, kind: str, run: Run) -> list[Row]:
+        return self._fetch(_CHUNK, kind, run.after, run.last, run.rows)
 
     def _fetch(self, query: str, *values: object) -> list[Row]:
         # A report reads from two threads, which would otherwise share one prepared statement.

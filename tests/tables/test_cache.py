@@ -1,7 +1,9 @@
 """The column cache only saves time: it changes no result, hides no damage and holds no text."""
 
+import random
 import shutil
 import sqlite3
+from base64 import b64encode
 from contextlib import closing
 
 import pytest
@@ -122,3 +124,14 @@ def test_a_large_project_is_cached_by_its_report_and_redacting_purges_that(tmp_p
     assert cached()
     run("redact", project, "--text", f"{PRIVATE}0007", "--reason", "On request.", "--yes")
     assert not cached()
+
+
+def test_texts_that_together_are_longer_than_a_record_may_be_are_cached_too(tmp_path):
+    chance = random.Random(1)
+    rows = [f"Why {n}?,{b64encode(chance.randbytes(6 * 2**20)).decode()},No\n" for n in range(6)]
+    (table := tmp_path / "pairs.csv").write_text("prompt,chosen,rejected\n" + "".join(rows))
+    run("import", table, "--into", project := tmp_path / "a.prefpack")
+    for _ in ("cold", "warm"):
+        with Study.open(project) as study:
+            assert sorted(tables_of(study).response_stats["length"]) == [2] * 6 + [8 * 2**20] * 6
+        assert cached()

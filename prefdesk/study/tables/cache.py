@@ -4,7 +4,6 @@ A block is named by a hash of its stored bytes, so a damaged, erased or new row 
 """
 
 import io
-import marshal
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +16,7 @@ from zlib import crc32
 import polars as pl
 from platformdirs import user_cache_path
 
-from prefdesk.pack.file import CHUNK_ROWS, Pack, Row
+from prefdesk.pack.file import CHUNK_ROWS, Pack, Row, Run
 from prefdesk.progress import Progress
 from prefdesk.records.base import Record
 from prefdesk.version import VERSION
@@ -49,13 +48,13 @@ def read_columns(pack: Pack, layout: Layout, progress: Progress) -> pl.DataFrame
     """Every record of a kind that has not been erased, in stored order."""
     frames, done = [empty := layout.decode(pack, [])], 0
     kind, salt = layout.record.kind, f"{VERSION} {layout.revision} {empty.schema}"
-    for name, size, chunks in _blocks(pack, layout, salt):
+    for name, runs in _blocks(pack, layout, salt):
         progress(f"Reading {kind.replace('_', ' ')}s", done, pack.seal.counts.get(kind, 0))
-        done += sum(map(len, chunks))
-        frame = _load(name) if size >= SMALLEST_KEPT_BYTES else None
+        done += sum(run.rows for run in runs)
+        frame = _load(name) if name else None
         if frame is None:
-            frame = pl.concat([layout.decode(pack, chunk) for chunk in chunks], rechunk=True)
-            if size >= SMALLEST_KEPT_BYTES:
+            frame = pl.concat([layout.decode(pack, pack.rows_of(kind, run)) for run in runs], rechunk=True)
+            if name:
                 _keep(name, frame)
         frames.append(frame)
     return pl.concat(frames, rechunk=True)
@@ -66,22 +65,24 @@ def purge_cache() -> None:
     shutil.rmtree(_folder(), ignore_errors=True)
 
 
-def _blocks(pack: Pack, layout: Layout, salt: str) -> Iterator[tuple[str, int, list[list[Row]]]]:
-    """Each block's name, its size in bytes, and its rows."""
+def _blocks(pack: Pack, layout: Layout, salt: str) -> Iterator[tuple[str | None, list[Run]]]:
+    """Each block's name, unless it is not to be kept, and its rows."""
     kind = layout.record.kind
-    waiting = pack.chunks(kind, layout.chunk_rows)
-    # One chunk is hashed while the next is read.
+    waiting = pack.runs(kind, layout.chunk_rows)
+    # One run is hashed while the next is read.
     with ThreadPoolExecutor(1) as thread:
         while True:
-            name, size, chunks = sha256(salt.encode()), 0, list[list[Row]]()
-            while len(chunks) < BLOCK_CHUNKS and size < BLOCK_BYTES and (chunk := next(waiting, None)):
-                # The quickest way to make rows one string. Version 2 writes equal rows alike.
-                thread.submit(name.update, stored := marshal.dumps(chunk, 2))
-                size += len(stored)
-                chunks.append(chunk)
-            if not chunks:
+            digest, size, runs = sha256(salt.encode()), 0, list[Run]()
+            while len(runs) < BLOCK_CHUNKS and size < BLOCK_BYTES and (found := next(waiting, None)):
+                run, stored = found
+                runs.append(run)
+                size += sum(map(len, stored))
+                for part in stored:
+                    thread.submit(digest.update, part)
+            if not runs:
                 return
-            yield f"{kind}-{thread.submit(name.hexdigest).result()}", size, chunks
+            name = f"{kind}-{thread.submit(digest.hexdigest).result()}"
+            yield name if size > SMALLEST_KEPT_BYTES else None, runs
 
 
 def _folder() -> Path:
