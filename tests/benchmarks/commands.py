@@ -161,7 +161,7 @@ def _show(bench, name, runs):
 
 def _show_ruling(bench):
     script = Path(__file__).with_name("lead.py")
-    found = json.loads(bench.checkout.python(script, bench.copy_of("merged")).stdout)
+    found = json.loads(bench.checkout.python(script, bench.stage("merged")).stdout)
     table.limit("ruling in Review, median", None, found["ruling_median_ms"], "ms", MOST_RULING_MS)
     table.limit("  the longest", None, found["ruling_longest_ms"], "ms")
     table.limit("  the window is usable after", None, found["usable_seconds"], "s")

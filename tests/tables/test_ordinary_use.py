@@ -1,5 +1,8 @@
 """Several ordinary steps in a row, where counts once drifted and the commands disagreed."""
 
+import subprocess
+import sys
+
 import polars as pl
 import pytest
 
@@ -102,3 +105,8 @@ def test_the_api_takes_one_name_one_file_and_a_source_id_as_they_were_meant(lead
         assert prefdesk.trace(study, "q1").item == prefdesk.find_item(study, "q1")
         with pytest.raises(prefdesk.PrefdeskError, match="q2"):
             prefdesk.trace(study, "q2")
+
+
+def test_the_statistics_are_there_after_a_bare_import():
+    program = "import prefdesk; print(prefdesk.stats.__name__)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "prefdesk.stats"
