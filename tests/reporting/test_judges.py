@@ -67,7 +67,7 @@ def test_routing_is_tested_on_the_audit_sample_alone(pack):
 
 def test_the_on_policy_share_needs_a_named_policy(pack):
     build(pack, [*pairs(3, ("sft-v3", "old")), Row("Both?", ["x", "y"], ("sft-v3", "sft-v3"))])
-    assert "no policy is named" in run_json("report", pack)["policy"]["responses"]["reason"]
+    assert "names no model" in run_json("report", pack)["policy"]["responses"]["reason"]
     run("set", pack, "policy", "SFT-v3")
     policy = run_json("report", pack)["policy"]
     assert (policy["responses"]["value"], policy["pairs"]["value"]) == (5 / 8, 1 / 4)
