@@ -99,7 +99,7 @@ class Consensus:
         found: dict[str, Any] = {name: np.zeros(size, kind) for name, kind in _COLUMNS.items()}
         found |= {"steps": np.ones(size, np.int64), "decided_by": np.full(size, DECIDERS.index("no one"))}
         for source in reversed(SOURCES):
-            if source in self.sources and len(votes := self.votes(source)):
+            if source in self.sources and (len(votes := self.votes(source)) or source == "person"):
                 result = self.panel if source == "person" else self.majority(source)
                 mine = result.votes > 0
                 for name in _COLUMNS:

@@ -198,10 +198,6 @@ class Sitting(Record, frozen=True):
     round: Count = 0
     purpose: Purpose = "first"
 
-    @property
-    def simulated(self) -> bool:
-        return self.by == "person" and self.method == SIMULATED
-
     def references(self) -> Iterator[tuple[str, Id]]:
         yield from optional("rubric", self.rubric)
         yield from optional("assignment", self.assignment)

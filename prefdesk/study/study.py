@@ -19,6 +19,7 @@ from prefdesk.records.decisions import Decision, Ruling, Setting
 from prefdesk.records.parts import in_parts
 from prefdesk.records.rubric import Rubric
 from prefdesk.records.types import (
+    SIMULATED,
     Annotator,
     Assignment,
     AssignmentPart,
@@ -225,6 +226,11 @@ class Study:
         if known is None:
             return f"withdrawn {annotator[:6]}" if annotator else "anonymous"
         return f"{known.name} ({known.vendor})" if known.vendor else known.name
+
+    def is_simulated(self, sitting: Sitting) -> bool:
+        """The demo marks its sittings. Votes from a file can only say so in the annotator's name."""
+        named = SIMULATED in self.name_of(sitting.annotator).lower()
+        return sitting.by == "person" and (sitting.method == SIMULATED or named)
 
     @cached_property
     def people(self) -> frozenset[Key]:

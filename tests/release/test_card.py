@@ -105,11 +105,12 @@ def test_labels_from_a_model_are_declared(pack, tmp_path):
     assert "**Model-labelled.** A model judge decided 1 of" in card_for(pack, tmp_path, "--labels", "all")
 
 
-def test_simulated_labels_are_declared_also_from_the_pseudonymised_pack(tmp_path):
+@pytest.mark.parametrize(("name", "method"), [("ana", "simulated"), ("Simulated ana", "")])
+def test_simulated_labels_are_declared_also_from_the_pseudonymised_pack(tmp_path, name, method):
     with Study.open_or_create(tmp_path / "study.prefpack") as study:
         add_rubric(study, load_rubric("default"))
         ((item, _),) = add_items(study, [("Why?", "So.", "Thus.")])
-        add_round(study, annotator_named("ana"), [(item, (0, 1), Verdict(strength=1))], method="simulated")
+        add_round(study, annotator_named(name), [(item, (0, 1), Verdict(strength=1))], method=method)
     first = card_for(tmp_path / "study.prefpack", tmp_path / "first")
     for card in first, card_for(tmp_path / "first/release.prefpack", tmp_path / "second"):
         assert "**Simulated labels.** 1 of 1" in card

@@ -187,7 +187,7 @@ def panel_of(scope: Scope) -> Panel:
     scales: Counter[int] = Counter()
     names: dict[str, set[str]] = {}
     for sitting, number in given:
-        kind = SIMULATED if sitting.simulated else sitting.by
+        kind = SIMULATED if scope.study.is_simulated(sitting) else sitting.by
         judgments[kind] += number
         names.setdefault(kind, set()).add(scope.allowed.who(sitting))
         if sitting.by == "person" and sitting.points:

@@ -81,7 +81,7 @@ class PublicPack:
                 texts = tuple([block.responses[start + index][0] for index in responses])
                 made[item, responses] = self._keep(Item(block.prompts[item][0], texts))
                 if len(responses) < size:
-                    self._keep(Listing(made[item, responses], IN_ORDER[: len(texts)], parent=whole))
+                    self._keep(Listing(made[item, responses], IN_ORDER[: len(texts)], parent=whole, picks=responses))
             return made[item, responses]
 
         for item, (_, _, size) in items.items():
@@ -209,7 +209,7 @@ class PublicPack:
             rubric=self._rubrics.get(old.rubric, ""),
             consent=old.consent,
             generator=self._generators[old.generator],
-            method=SIMULATED if old.simulated else "",
+            method=SIMULATED if self._scope.study.is_simulated(old) else "",
             round=round_,
             purpose=purpose,
         )

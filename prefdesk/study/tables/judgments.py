@@ -245,7 +245,8 @@ class JudgmentTables:
             .then(pl.lit("repeat", STANDING))
             .otherwise(pl.lit("counted", STANDING))
         )
-        found = found.with_columns(col("standing").fill_null(otherwise))
+        on_its_item = pl.lit(self.items.listings["item"]).gather(col("listing")) == col("item")
+        found = found.with_columns(col("standing").fill_null(otherwise), pl.when(on_its_item).then("listing"))
         shapes = found.select("answer", "picks").unique().sort("picks", "answer")
         answers = [self._answer(text, picks) for text, picks in shapes.iter_rows()]
         shown: dict[Order, int] = {}
