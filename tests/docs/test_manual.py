@@ -55,6 +55,7 @@ def desk(tmp_path_factory):
     lines = "\n".join(json.dumps(dict(zip(header, pair, strict=True))) for pair in pairs)
     (folder / "pairs.jsonl").write_text(lines)
     (folder / "prompts.jsonl").write_text('{"prompt": "Name a colour."}')
+    (folder / "scores.csv").write_text("id,score_a,score_b\np1,1.3,-0.2\n")
     (folder / "sums.csv").write_text("prompt,answer\nWhat is 1 + 1?,2\nWhat is 2 + 2?,4\n")
     write_workbook(folder / "votes.xlsx", [["id", "Name", "Q1"], ["p1", "dee", 1], ["p2", "dee", 0]])
     write_workbook(folder / "week3.xlsx", [["id", "annotator", "choice"], ["p3", "eli", "a"]])
