@@ -81,7 +81,9 @@ class PublicPack:
                 texts = tuple([block.responses[start + index][0] for index in responses])
                 made[item, responses] = self._keep(Item(block.prompts[item][0], texts))
                 if len(responses) < size:
-                    self._keep(Listing(made[item, responses], IN_ORDER[: len(texts)], parent=whole, picks=responses))
+                    self._keep(
+                        Listing(made[item, responses], IN_ORDER[: len(texts)], parent=whole, picks=responses)
+                    )
             return made[item, responses]
 
         for item, (_, _, size) in items.items():

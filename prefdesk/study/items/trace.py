@@ -120,7 +120,15 @@ def trace(study: Study, item: str) -> Trace:
         (row["time"], _judgment(tables, row, id_, judgment, notes.get(judgment.note, Note(""))))
         for row, (id_, judgment) in zip(rows.iter_rows(named=True), records, strict=True)
     ]
-    judgments.sort(key=lambda each: (each[1].round, each[1].by != "reference", each[1].annotator, each[0], each[1].row or 0))
+    judgments.sort(
+        key=lambda each: (
+            each[1].round,
+            each[1].by != "reference",
+            each[1].annotator,
+            each[0],
+            each[1].row or 0,
+        )
+    )
     stored = set(tables.stored_items.filter(col("item") == number)["id"].bin.encode("hex"))
     deliveries = list(study.deliveries.all)
     touched = {study.sittings[judgment.sitting].annotator for _, judgment in records} - {""}
