@@ -114,7 +114,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Polars' allocator would hold freed memory for seconds: 250 MiB at a million votes. Small blocks are
     # still kept for reuse, since asking the system for them again takes a sixth of a report's time.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "muzzy_decay_ms:0,narenas:1,oversize_threshold:4194304")
+    os.environ.setdefault(
+        "_RJEM_MALLOC_CONF", "dirty_decay_ms:200,muzzy_decay_ms:0,narenas:1,oversize_threshold:4194304"
+    )
     try:
         cli(prog_name="prefdesk", obj=_OWN_PROCESS)
     finally:

@@ -1,7 +1,8 @@
 """The whole report as data. Its fields are the keys of `prefdesk report --json`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from msgspec import Struct
 
@@ -41,6 +42,10 @@ from prefdesk.study.tables.core import tables_of
 from prefdesk.study.tables.source import count_values
 
 SHOWN_ITEMS = 20
+# Two threads need a fifth more memory, which a larger study cannot spare.
+MOST_JUDGMENTS_ON_TWO_THREADS = 500_000
+
+_OnVotes = tuple[tuple[list[Place], Battles], list[Card], dict[str, list[SliceRow]]]
 
 
 class Review(Struct, frozen=True):
@@ -89,12 +94,19 @@ def build_report(sample: Sample, by: Iterable[str] = ()) -> Report:
         _ = tables.response_stats, tables.note_stats, sample.raw
     with ThreadPoolExecutor(1) as thread:
         # These need no consensus, and numpy and polars leave the interpreter free while they work.
-        on_votes = thread.submit(_sections_on_votes, sample, asked)
+        on_votes: Callable[[], _OnVotes] = partial(_sections_on_votes, sample, asked)
+        if len(tables.judgments) <= MOST_JUDGMENTS_ON_TWO_THREADS:
+            on_votes = thread.submit(on_votes).result
+        # This one needs the most memory, so it goes before the others hold any.
+        forms = forms_section(sample)
         queue, gold, conflicts = review_queue(sample), gold_section(sample), conflicts_section(tables)
         tables.progress("Measuring agreement and bias", 0, 0)
-        consensus, forms, bias = consensus_section(sample), forms_section(sample), bias_section(sample)
-        agreement = agreement_section(sample)
-    (leaderboard, battles), annotators, slices = on_votes.result()
+        consensus, bias, agreement = (
+            consensus_section(sample),
+            bias_section(sample),
+            agreement_section(sample),
+        )
+    (leaderboard, battles), annotators, slices = on_votes()
     first = review_items(queue.head(SHOWN_ITEMS))
     named = {
         each.item
@@ -124,7 +136,5 @@ def build_report(sample: Sample, by: Iterable[str] = ()) -> Report:
     )
 
 
-def _sections_on_votes(
-    sample: Sample, asked: list[str]
-) -> tuple[tuple[list[Place], Battles], list[Card], dict[str, list[SliceRow]]]:
+def _sections_on_votes(sample: Sample, asked: list[str]) -> _OnVotes:
     return leaderboard_section(sample), annotators_section(sample), slices_section(sample, asked)
