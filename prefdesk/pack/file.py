@@ -323,11 +323,11 @@ class Pack:
 
     def insert(self, rows: Iterable[Values], at_once: int = _ROWS_PER_INSERT) -> int:
         """Add rows in the order given, and count the new ones. `sqlite3` binds a bytearray fastest."""
-        added, waiting, many = 0, iter(rows), _INSERT + ",".join(["(?, ?, ?)"] * at_once)
+        added, waiting = 0, iter(rows)
         with self.transaction(), database.explained(self.path):
-            while len(some := list(islice(waiting, at_once))) == at_once:
-                added += self.db.execute(many, list(chain.from_iterable(some))).rowcount
-            added += self.db.executemany(_INSERT + "(?, ?, ?)", some).rowcount
+            while some := list(islice(waiting, at_once)):
+                statement = _INSERT + ",".join(["(?, ?, ?)"] * len(some))
+                added += self.db.execute(statement, list(chain.from_iterable(some))).rowcount
             self.horizon = last_seq(self.db)
         return added
 

@@ -1,7 +1,6 @@
 """The texts and records of a release, read a block of items at a time so that one pass feeds every file."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import Literal
 
@@ -16,10 +15,10 @@ from prefdesk.records.types import Judgment, Listing, Note, Prompt, Response
 from prefdesk.study.tables.core import Tables
 from prefdesk.study.tables.judgments import ranks_of
 from prefdesk.study.tables.stored import order_of
+from prefdesk.threads import Task, run_alongside
 
 BLOCK_ITEMS, BLOCK_BYTES = 4000, 16 * 2**20
 
-Task = Callable[[], object]
 Reader = Callable[["Block"], Iterable[Task] | None]
 """It may leave work that needs little Python, such as compressing, to tasks for a second thread."""
 
@@ -41,24 +40,22 @@ def _in_order(seqs: pl.Series, stored: Iterable[tuple[Id, R]]) -> list[tuple[Id,
     return list(map(found.__getitem__, seqs.to_list()))
 
 
-def read_blocks(tables: Tables, items: pl.Series, doing: str, readers: Iterable[Reader]) -> None:
+def read_blocks(tables: Tables, items: pl.Series, doing: str, readers: Sequence[Reader]) -> None:
     """Give each reader the items, which are ascending row numbers, block by block."""
     written = tables.response_stats["bytes"].cast(pl.Int64).cum_sum()
     ends = pl.lit(written.extend_constant(0, 1).shift(fill_value=0))
     size = ends.gather(col("first_response") + col("size")) - ends.gather(col("first_response"))
     asked = pl.lit(tables.prompt_stats["bytes"]).gather(col("prompt"))
-    done, readers, running = 0, list(readers), list[Future[object]]()
     by_item = cache(lambda name: getattr(tables, name)[["item"]].with_row_index().sort("item", "index"))
-    with ThreadPoolExecutor(1) as thread:
+
+    def batches() -> Iterator[Iterable[Task]]:
+        done = 0
         for run in runs(tables.items[items].with_columns(bytes=size + asked)):
             tables.progress(doing, done, len(items))
             block, done = Block(tables, run, by_item), done + len(run)
-            started = [thread.submit(task) for reader in readers for task in reader(block) or ()]
-            for each in running:
-                each.result()
-            running = started
-        for each in running:
-            each.result()
+            yield (task for reader in readers for task in reader(block) or ())
+
+    run_alongside(batches())
 
 
 class Block:

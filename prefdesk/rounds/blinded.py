@@ -1,16 +1,18 @@
 """Assignments' blinded packs, built fresh from the few records that judging needs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
-from prefdesk.pack.file import Values, create_pack
+from prefdesk.pack.file import Pack, Values, create_pack
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id
 from prefdesk.records.codec import record_id, short
 from prefdesk.records.parts import in_parts
 from prefdesk.records.types import Item
 from prefdesk.study.study import Study
+from prefdesk.threads import Task, run_alongside
 
 # macOS lets a process have 256 files open.
 PACKS_AT_ONCE = 128
@@ -30,16 +32,23 @@ def write_blinded_packs(study: Study, paths: Mapping[Id, Path], progress: Progre
             ]
             for pack in packs:
                 pack.limit_cache(_CACHE_KIB)
-            holders = _holders(study, assignments)
-            for done, ids in enumerate(in_parts(sorted(holders), _RECORDS_AT_ONCE)):
-                written = len(packs) * done * _RECORDS_AT_ONCE // len(holders)
-                progress("Writing", number * PACKS_AT_ONCE + written, len(paths))
-                rows: list[list[Values]] = [[] for _ in packs]
-                for id_, row in zip(ids, study.pack.copies(ids), strict=True):
-                    for holder in holders[id_]:
-                        rows[holder].append(row)
-                for pack, own in zip(packs, rows, strict=True):
-                    pack.insert(own)
+
+            def written(share: float, before: int = number * PACKS_AT_ONCE, count: int = len(packs)) -> None:
+                progress("Writing", before + int(share * count), len(paths))
+
+            run_alongside(_insertions(study, packs, _holders(study, assignments), written))
+
+
+def _insertions(
+    study: Study, packs: list[Pack], holders: dict[bytes, tuple[int, ...]], written: Callable[[float], None]
+) -> Iterator[list[Task]]:
+    for done, ids in enumerate(in_parts(sorted(holders), _RECORDS_AT_ONCE)):
+        written(done * _RECORDS_AT_ONCE / len(holders))
+        rows: list[list[Values]] = [[] for _ in packs]
+        for id_, row in zip(ids, study.pack.copies(ids), strict=True):
+            for holder in holders[id_]:
+                rows[holder].append(row)
+        yield [partial(pack.insert, own) for pack, own in zip(packs, rows, strict=True)]
 
 
 def _holders(study: Study, assignments: Sequence[Id]) -> dict[bytes, tuple[int, ...]]:

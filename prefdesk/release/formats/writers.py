@@ -13,11 +13,12 @@ import polars as pl
 from polars import col
 
 from prefdesk.options.exports import Container
-from prefdesk.release.blocks import BLOCK_BYTES, Block, Reader, Task, read_blocks
+from prefdesk.release.blocks import BLOCK_BYTES, Block, Reader, read_blocks
 from prefdesk.release.formats.catalog import Column, Type, require_fit
 from prefdesk.release.formats.messages import json_text
 from prefdesk.release.formats.rows import Cells, RowBuilder
 from prefdesk.release.select.selection import Selection, items_of
+from prefdesk.threads import Task
 
 ROWS_PER_GROUP = 1000
 # A spreadsheet runs a cell that starts with one of these; an apostrophe in front keeps it text.

@@ -26,7 +26,7 @@ from prefdesk.records.types import (
     Sitting,
 )
 from prefdesk.records.verdict import IN_ORDER, Order
-from prefdesk.release.blocks import Block, Task
+from prefdesk.release.blocks import Block
 from prefdesk.release.carried_fit import ORDERS_SETTING, fit_settings
 from prefdesk.release.formats.judgments import note_of
 from prefdesk.release.publish.scope import Scope
@@ -36,6 +36,7 @@ from prefdesk.release.select.selection import Selection, release_records
 from prefdesk.study.tables.core import Ruled
 from prefdesk.study.tables.judgments import ANONYMOUS
 from prefdesk.study.tables.stored import digits, order_of
+from prefdesk.threads import Task
 
 # The real deliveries stay behind. These three stand for them, so that each vote keeps its standing.
 _RELEASED, _EXCLUDED, _REPLACED = _DELIVERIES = ("released", "excluded", "replaced")
