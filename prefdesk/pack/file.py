@@ -111,6 +111,16 @@ class Pack:
         for chunk in self.chunks(record_type.kind):
             yield from self.decoded([row for row in chunk if row[2] and mentions(row[2])], record_type)
 
+    def rows_mentioning(self, kind: str, ids: Collection[bytes]) -> list[Row]:
+        """The rows, large and compressed ones too, that hold one of a few ids. All are checked."""
+        needles = [id_.hex().encode() for id_ in ids]
+        return [
+            (seq, id_, body)
+            for chunk in self.chunks(kind, rows=8)
+            for seq, id_, body in chunk
+            if body is None or any(map(self._unpacked(kind, id_, body).__contains__, needles))
+        ]
+
     def rows_where(
         self, kind: str, values: Collection[str], *, always: str = "", maybe: str = ""
     ) -> list[Row]:

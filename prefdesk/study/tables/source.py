@@ -8,10 +8,13 @@ import polars as pl
 from prefdesk.pack.file import Row
 from prefdesk.progress import Progress, silent
 from prefdesk.records.base import Id
-from prefdesk.records.types import Item, Judgment, Listing
+from prefdesk.records.types import DeliveryPart, Item, Judgment, Listing
 from prefdesk.study.study import Study
 from prefdesk.study.tables.cache import Layout, read_columns
 from prefdesk.study.tables.stored import DELIVERED, keys
+
+# Searching the deliveries for more ids than this takes longer than decoding them.
+MOST_SEARCHED = 30
 
 
 class Source:
@@ -104,8 +107,8 @@ def rows_about(study: Study, items: Collection[Id]) -> dict[str, list[Row]]:
         if linked <= family:
             break
         family |= linked
-    return {
-        Item.kind: pack.rows(family),
-        Listing.kind: rows,
-        Judgment.kind: pack.rows_where(Judgment.kind, family, always="item"),
-    }
+    judgments = pack.rows_where(Judgment.kind, family, always="item")
+    found = {Item.kind: pack.rows(family), Listing.kind: rows, Judgment.kind: judgments}
+    if len(ids := [row[1] for row in rows + judgments]) <= MOST_SEARCHED:
+        found[DeliveryPart.kind] = pack.rows_mentioning(DeliveryPart.kind, ids)
+    return found
