@@ -254,7 +254,7 @@ class Lab(RuleBasedStateMachine):
             overview = words(window).splitlines()
             assert overview[overview.index("Usable items") + 2] == str(len(self.usable()))
             if pairs := len(self.pairs(self.usable())):
-                assert f"{pairs} pair{'s' * (pairs > 1)}" in overview
+                assert f"{pairs} usable pair{'s' * (pairs > 1)}" in overview
             window.tabs["items"].click()
             states = {row[0]: row[-1] for row in cells(settle(window), "Items")}
             assert {name: state if state in BARS else "open" for name, state in states.items()} == {
