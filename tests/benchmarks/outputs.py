@@ -100,7 +100,8 @@ def _compare(programs, folder, words):
     noise = _differences(old, _outputs(release, folder / "1.0.0-again", words)) if found else {}
     keys = defaultdict(list)
     for (kind, file, key), examples in found.items():
-        if (kind, file, key) not in noise:
+        # A file's size and hash only repeat what is said of the file.
+        if (kind, file, key) not in noise and not key.endswith((".sha256", ".bytes")):
             example = f" ×{len(examples)} ({examples[0]})" if kind == "changed" else ""
             keys[kind, file].append(key + example)
     return [

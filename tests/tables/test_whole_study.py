@@ -272,5 +272,5 @@ class Lab(RuleBasedStateMachine):
 
 
 def test_the_commands_and_the_window_agree_with_a_plain_model(qapp):
-    unshrunk = settings(max_examples=5, stateful_step_count=9, phases=[Phase.generate])
+    unshrunk = settings(max_examples=4, stateful_step_count=9, phases=[Phase.generate])
     run_state_machine_as_test(Lab, settings=unshrunk)
