@@ -1,5 +1,6 @@
 """Errors whose message is meant for the user, and is shown without a traceback."""
 
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 
@@ -45,6 +46,13 @@ class PrefdeskError(Exception):
 
 class InputError(PrefdeskError):
     """A file, an option or an answer that prefdesk refuses. Nothing was changed."""
+
+
+def joined_error(messages: Iterable[str]) -> InputError:
+    """Several causes, each on its own line, with all their remedies once."""
+    advice = [InputError(each).advice for each in messages]
+    remedies = dict.fromkeys(remedy for each in advice for remedy in each.remedies)
+    return InputError("\n".join(each.cause for each in advice), *remedies)
 
 
 class PackError(PrefdeskError):

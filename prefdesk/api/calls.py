@@ -5,10 +5,12 @@ Each adds its own few to the options as they are declared, so a type checker and
 
 import inspect
 from collections.abc import Callable, Sequence
+from difflib import get_close_matches
 from typing import Concatenate, ParamSpec, TypeVar
 
 from msgspec import Struct
 
+from prefdesk.errors import InputError
 from prefdesk.files import StrPath
 from prefdesk.intake.read.sources import Importable
 from prefdesk.options.exports import Container, ExportOptions, FormatName
@@ -28,7 +30,12 @@ def takes(
     """Give a method of one `call` the arguments that make that call."""
 
     def decorate(method: Callable[[Owner, Call], Result]) -> Callable[Concatenate[Owner, P], Result]:
+        names = inspect.signature(call).parameters.keys()
+
         def called(owner: Owner, /, *args: P.args, **kwargs: P.kwargs) -> Result:
+            if unknown := sorted(kwargs.keys() - names):
+                guess = "".join(f" Did you mean {each}?" for each in get_close_matches(unknown[0], names, 1))
+                raise InputError(f"{method.__name__} has no option {unknown[0]!r}.{guess}")
             return method(owner, call(*args, **kwargs))
 
         own = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
@@ -53,7 +60,7 @@ class _Unchecked:
 
 
 class ImportCall(_Unchecked, ImportOptions, frozen=True):
-    source: Importable
+    source: Importable | Sequence[Importable]
 
 
 class AssignCall(_Unchecked, Request, frozen=True):

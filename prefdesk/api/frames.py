@@ -6,6 +6,7 @@ import polars as pl
 from polars import col
 
 from prefdesk.records.types import Note
+from prefdesk.release.formats.messages import readable
 from prefdesk.reporting.sample import Sample
 from prefdesk.reporting.sections.annotators import Card, annotators_section
 from prefdesk.stats.estimate import Estimate
@@ -55,7 +56,10 @@ def pair_frame(sample: Sample, *, texts: bool) -> pl.DataFrame:
 def vote_frame(tables: Tables, *, counted_only: bool, texts: bool) -> pl.DataFrame:
     votes = tables.votes.filter("counted") if counted_only else tables.votes
     judgments = tables.judgments[votes["judgment"]]
-    rows = as_listed(tables, votes).hstack(_settings(tables, judgments).drop("by"))
+    rows = as_listed(tables, votes).hstack(_settings(tables, judgments).drop("by", "standing"))
+    rows = rows.with_columns(
+        col("standing").cast(pl.String), tables.pairs["status"].gather(rows["pair"]).cast(pl.String)
+    )
     # A vote from a file is on its own row's models, where several wrote the same text.
     rows = rows.with_columns(tables.listings["lineup"].gather(judgments["listing"]))
     for side in "ab":
@@ -76,7 +80,7 @@ def vote_frame(tables: Tables, *, counted_only: bool, texts: bool) -> pl.DataFra
         "shown_first": pl.when(col("shown") != 0).then(side_of(-col("shown") * col("listed"))),
         "by": col("by").cast(pl.String),
     }
-    setting = "counted", "standing", "round", "purpose", "time", "seconds", "vendor", "delivery"
+    setting = "counted", "standing", "round", "purpose", "time", "seconds", "vendor", "delivery", "status"
     found = rows.select("item", "a", "b", "annotator", **columns).hstack(rows[setting])
     return _finished(tables, found.with_columns(_texts(tables, rows, texts)))
 
@@ -168,15 +172,14 @@ def _settings(tables: Tables, judgments: pl.DataFrame) -> pl.DataFrame:
 
 
 def _texts(tables: Tables, rows: pl.DataFrame, wanted: bool) -> list[pl.Series]:
-    """The prompt's last user turn, and all that each model wrote to the user."""
     if not wanted:
         return []
     items = tables.items["id"].gather(rows["item"])
     contents = dict(tables.study.contents(items.unique()))
-    found = [pl.Series("prompt", [contents[item].prompt.question for item in items], pl.String)]
+    found = [pl.Series("prompt", [readable(contents[item].prompt.messages) for item in items], pl.String)]
     for side in "ab":
         texts = [
-            contents[item].responses[index].text
+            readable(contents[item].responses[index].messages)
             for item, index in zip(items, rows[f"index_{side}"], strict=True)
         ]
         found.append(pl.Series(f"response_{side}", texts, pl.String))

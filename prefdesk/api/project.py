@@ -15,7 +15,7 @@ from prefdesk.aggregation.consensus import consensus
 from prefdesk.api import frames
 from prefdesk.api.calls import AssignCall, ExportCall, ImportCall, PublishCall, RowsCall, options_in, takes
 from prefdesk.demo.building import DEFAULT_FOLDER, build_demo
-from prefdesk.errors import InputError, PackError
+from prefdesk.errors import InputError, PackError, joined_error
 from prefdesk.files import StrPath
 from prefdesk.intake.gold import gold_from_file
 from prefdesk.intake.importing import take_in
@@ -50,6 +50,7 @@ from prefdesk.reporting.review import lies_behind, review_queue
 from prefdesk.reporting.sample import Sample
 from prefdesk.rounds.issuing import Issued, issue_round, rewrite_round
 from prefdesk.rounds.planning import plan_round
+from prefdesk.rounds.questions import Tally
 from prefdesk.stats.winners import Method
 from prefdesk.study import rubrics, summary
 from prefdesk.study.decisions import deciding, erasure, excluding, gold, settings
@@ -73,6 +74,7 @@ class Assigned(Struct, frozen=True):
 
     round: int
     items: int
+    questions: Tally
     tasks: dict[str, int]
     left_out: dict[str, int]
     notes: tuple[str, ...]
@@ -204,8 +206,12 @@ class Project:
 
     @takes(ImportCall)
     def merge(self, call: ImportCall) -> Intake:
-        """Add the packs and sheets that came back. One that is `refused` does not stop the others."""
-        return self._take_in(call, each_alone=True)
+        """Add the packs and sheets that came back. A refused one raises, once the others have entered."""
+        intake = self._take_in(call, each_alone=True)
+        if refused := intake.refused:
+            others = len(intake.packs) + len(intake.tables) - len(refused)
+            raise joined_error([*refused, *[f"{counted(others, 'other file')} entered."] * bool(others)])
+        return intake
 
     def _take_in(self, call: ImportCall, *, each_alone: bool) -> Intake:
         options = options_in(call, ImportOptions)
@@ -242,6 +248,7 @@ class Project:
         return Assigned(
             planned.number,
             planned.items,
+            planned.questions,
             tasks,
             planned.left_out,
             planned.notes,

@@ -115,11 +115,10 @@ def adjudicate(
 
     ANSWER is a, b or tie in the order that `trace` shows; good or bad; or a ranking such as 'c>a=b'.
     """
-    from prefdesk.records.codec import short
     from prefdesk.records.words import describe
     from prefdesk.study.decisions.gold import adjudicate
     from prefdesk.study.items.answers import typed_verdict
-    from prefdesk.study.items.lookup import find_target
+    from prefdesk.study.items.lookup import find_target, item_name
     from prefdesk.study.study import Study
     from prefdesk.study.tables.core import tables_about
 
@@ -133,6 +132,7 @@ def adjudicate(
         found = find_target(study, item)
         verdict = typed_verdict(study, found, answer, strength)
         words = describe(verdict.placed(tables_about(study, [found]).listed_order(found)))
+        name = item_name(study, found)
         adjudicate(study, found, verdict, cause=cause, reason=reason, who=who, as_gold=as_gold)
-    text = f"Item {short(found)} is settled: {words}." + " It is gold too." * as_gold
+    text = f"Item {name} is settled: {words}." + " It is gold too." * as_gold
     return finish(pack, as_json, {"item": found, "answer": words, "gold": as_gold}, text)

@@ -98,7 +98,7 @@ def _table(table: Table, whole: bool, width: int) -> Iterator[Line]:
         yield from _wrapped(f"{table.title}:", width, "")
     yield Grid(list(table.header), [[_cell(cell) for cell in row] for row in rows])
     if rest := max(table.total, len(table.rows)) - len(rows):
-        yield f"and {rest:,} more"
+        yield f"and {rest:,} more" + ", with --full" * (not whole)
     yield from _wrapped(table.note, width, "    ")
 
 

@@ -61,9 +61,9 @@ class CorrectionError(InputError):
     def __init__(self, file: str, changes: Sequence[Change]) -> None:
         lines = "".join(f"  {change}\n" for change in changes)
         super().__init__(
-            f"{file} changes votes that came earlier. It would make these changes:\n{lines}"
-            "Replaced votes stay in the history, and no longer count.",
-            Remedy("If these are further votes", "--keep-both"),
+            f"{file} changes rows that came earlier. It would make these changes:\n{lines}"
+            "Replaced rows stay in the history, and no longer count.",
+            Remedy("If these are further rows", "--keep-both"),
             Remedy("If it is the corrected whole", "--replace"),
         )
         self.changes = changes
@@ -111,22 +111,42 @@ def changes_of(study: Study, delivery: Delivery, brought: DeliveredRows) -> list
     return changes
 
 
-def items_lacking(study: Study, delivery: Delivery, brought: DeliveredRows) -> list[Change]:
-    """The sender's standing deliveries without votes that share some items with this one, and have others."""
-    ours, changes = set(brought.listings), []
+def item_changes(
+    study: Study, delivery: Delivery, brought: DeliveredRows, *, replacing: bool
+) -> list[Change]:
+    """What this table changes in the sender's standing deliveries without votes.
+
+    Ids start afresh in unrelated files, so without `replacing` only files that share a row are compared.
+    """
+    ours, changes = dict(zip(brought.listings, brought.rows, strict=True)), []
     for id_, other in _standing_tables(study):
-        theirs = (
-            list(study.deliveries.brought(id_))
-            if same_sender(other, delivery) and other.file != delivery.file
-            else []
+        related = same_sender(other, delivery) and other.file != delivery.file
+        mentions = list(study.deliveries.brought(id_)) if related else []
+        theirs = {listing: row for row, listing, _ in mentions}
+        gone, fresh = theirs.keys() - ours.keys(), ours.keys() - theirs.keys()
+        overlaps = len(gone) < len(theirs)
+        if not gone or not (overlaps or replacing) or any(judgment for _, _, judgment in mentions):
+            continue
+        old, new = (_rows_by_name(study, ids, rows) for ids, rows in ((gone, theirs), (fresh, ours)))
+        corrected, kept = (
+            {row for name in old.keys() & new.keys() for row in rows[name]} for rows in (new, old)
         )
-        listings = {listing for _, listing, _ in theirs}
-        if listings & ours and listings - ours and not any(judgment for _, _, judgment in theirs):
-            rows = zip(brought.rows, brought.listings, strict=True)
-            added = sorted({row for row, listing in rows if listing not in listings})
-            withdrawn = sorted({row for row, listing, _ in theirs if listing not in ours})
-            changes.append(Change(id_, delivery_name(study, id_), added, [], withdrawn, not added, False))
+        if corrected or overlaps:
+            added, withdrawn = (
+                {ours[each] for each in fresh} - corrected,
+                {theirs[each] for each in gone} - kept,
+            )
+            rows = sorted(added), sorted(corrected), sorted(withdrawn)
+            changes.append(Change(id_, delivery_name(study, id_), *rows, not fresh, False))
     return changes
+
+
+def _rows_by_name(study: Study, listings: Iterable[Id], rows: dict[Id, int]) -> dict[str, list[int]]:
+    """By the id that the source gave, or else by the item's own."""
+    found: dict[str, list[int]] = {}
+    for id_, listing in study.pack.get_many(set(listings) - {""}, Listing).items():
+        found.setdefault(listing.source_id or listing.item, []).append(rows[id_])
+    return found
 
 
 def refuse_another_vendors(study: Study, file: str, delivery: Delivery, brought: DeliveredRows) -> None:

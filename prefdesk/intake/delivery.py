@@ -13,7 +13,7 @@ from prefdesk.intake.corrections import (
     CorrectionError,
     DeliveredRows,
     changes_of,
-    items_lacking,
+    item_changes,
     refuse_another_vendors,
     same_sender,
 )
@@ -149,14 +149,15 @@ class DeliveryWriter:
         if is_new:
             refuse_another_vendors(study, file, delivery, brought)
         changes = changes_of(study, delivery, brought)
+        if self.reading.mapping.kind == "items":
+            items = item_changes(study, delivery, brought, replacing=replacing)
+            changes += [each for each in items if each.corrected or options.withdraw_missing]
         refused = [each for each in changes if each.corrected or (each.same_file and each.withdrawn)]
         if refused and not replacing:
             raise CorrectionError(file, refused)
         # An older file of a cumulative series lacks the later rows, and must not withdraw them.
         older = [each for each in changes if each.is_subset and (not is_new or each.delivery in alongside)]
         made = [each for each in changes if options.withdraw_missing or (replacing and each not in older)]
-        if options.withdraw_missing and self.reading.mapping.kind == "items":
-            made += items_lacking(study, delivery, brought)
         decide(study, [Replacement(target=each.delivery, by=id_) for each in made])
         self.notes += [_still_counting(each) for each in changes if each.withdrawn and each not in made]
         return made

@@ -5,7 +5,7 @@ from contextlib import contextmanager, nullcontext, suppress
 
 from msgspec.structs import replace
 
-from prefdesk.errors import InputError
+from prefdesk.errors import InputError, joined_error
 from prefdesk.files import written_beside
 from prefdesk.intake.delivery import DeliveryWriter
 from prefdesk.intake.mapping.saved_mapping import saved_mappings
@@ -67,9 +67,7 @@ def take_in(
     with suppress(_NothingStaysError), nullcontext() if only_packs else study.attempt():
         merged = merge_packs(study, packs, **adopting, progress=progress)
         if not each_alone and (refusals := [each.refused for each in merged if each.refused]):
-            advice = [InputError(each).advice for each in refusals]
-            remedies = dict.fromkeys(remedy for each in advice for remedy in each.remedies)
-            raise InputError("\n".join(each.cause for each in advice), *remedies)
+            raise joined_error(refusals)
         tables = _TableImports(study, others, options, each_alone, progress)
         intake = Intake(merged, tables.take(), created and bool(study.pack.horizon))
         if len(intake.refused) == len(sources):

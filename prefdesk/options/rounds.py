@@ -196,7 +196,13 @@ class Request(Struct, frozen=True, kw_only=True):
                 _AIMS[self.aim], " sets how many annotators see an item. Leave out ", stray, "."
             )
         if not (self.to or self.experts or self.open):
-            raise OptionError("Give ", option["to"], " with the annotators' names, or ", option["open"], ".")
+            raise OptionError(
+                "Name the annotators (",
+                option["to"],
+                "), or leave the round to anyone (",
+                option["open"],
+                ").",
+            )
         if self.open and (self.to or self.experts):
             raise OptionError("An open assignment names no one.")
         if self.open and self.aim == "unsettled":

@@ -105,6 +105,8 @@ def fitted_to(
 ) -> tuple[ExportOptions, Container, bool]:
     """The options that an export to `out` really uses, its container, and whether it is one file."""
     path = Path(out)
+    if container is not None and container not in get_args(Container):
+        raise InputError(f"{container!r} is no kind of file. The rows to write are given as the format.")
     if os.fspath(out) in ("", "-"):
         raise InputError("An export goes into a file or a folder. Give its name.")
     suffix = path.suffix.lower()
@@ -121,6 +123,8 @@ def fitted_to(
             )
         if options.by_source or options.resplit or options.shares not in (None, ExportOptions().shares):
             raise InputError(f"{path} is one file, which has no splits. Name a folder to get them.")
+        if _SUFFIXES[suffix] == "sqlite" != options.format:
+            raise InputError(f"{path} is a database.", Remedy("To export one", "--format", value="sqlite"))
         options, container = replace(options, shares=None), _SUFFIXES[suffix]
     elif options.format == "sqlite":
         raise InputError(f"A database is one file. Give it a name such as {path.name or 'study'}.db.")

@@ -222,6 +222,10 @@ def test_models_and_releases_have_their_methods(study, tmp_path):
         (lambda study: study.gold("q0/1-4", "a"), "which has 3"),
         (lambda study: study.exclude(reason="r"), "Name an annotator"),
         (lambda study: study.redact(), "one thing"),
+        (lambda study: study.adjudicate("q0/3-1", "a", cause="error", reason="r", who="w"), "/1-3"),
+        (lambda study: study.merge("lost.prefpack"), "lost.prefpack"),
+        (lambda study: study.rows(min_vote=2), "Did you mean min_votes"),
+        (lambda study: study.export(study.path.with_suffix(".db")), "--format sqlite"),
         (lambda study: study.trace("q9"), "No item"),
         (lambda study: study.pairs("median"), "median"),
         (lambda study: study.rows("dpo", where={"domain": "art"}), "code, law"),
@@ -249,6 +253,7 @@ import prefdesk
 study = prefdesk.open("study.prefpack")
 study.import_(pl.DataFrame({"prompt": ["Q?"]}), vendor="acme", maps={"prompt": "question"})
 study.import_("pairs.csv")
+study.merge(study.assign("packs", to="ana").files)
 frames: list[pl.DataFrame] = [study.votes(), study.annotators(), study.rows("dpo", min_votes=2)]
 tasks: dict[str, int] = study.assign("packs", to="ben", items=["q1"], where={"domain": "law"}).tasks
 alpha: float | None = study.report(by="domain").agreement.alpha.value

@@ -95,7 +95,7 @@ def test_a_correction_is_refused_until_the_lead_answers(tmp_path, pack):
     )
     assert len(imported(pack, fixed, "--replace")["replaced"]) == 2
     assert "stays so" in imported(pack, old, "--replace", "--values", "0=tie")["notes"][0]
-    assert "changes votes" in refusal(pack, write(tmp_path / "late.csv", week(3)))
+    assert "changes rows" in refusal(pack, write(tmp_path / "late.csv", week(3)))
     assert [choice for _, choice in votes(pack)] == ["A0", "A3", "A4", "B1"]
     assert imported(pack, tmp_path / "late.csv", "--keep-both")["replaced"] == []
 

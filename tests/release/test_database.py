@@ -16,7 +16,7 @@ join responses a on a.id = response_a join responses b on b.id = response_b
 where winner is not null
 """
 VOTES = """
-select judgment, annotator, a.text, b.text, votes.winner, votes.strength, standing from votes
+select judgment, annotator, a.text, b.text, votes.winner, votes.strength, standing, votes.model_a from votes
 join pairs on pairs.id = pair join responses a on a.id = response_a join responses b on b.id = response_b
 """
 
@@ -45,7 +45,7 @@ def test_the_database_says_what_the_consensus_and_the_raw_votes_say(pack, tmp_pa
     names = "prompt", *texts, "winner", "strength", "votes", "model_a", "model_b"
     decided = [row | {"strength": None} if row["winner"] == "undecided" else row for row in rows["consensus"]]
     assert sorted(query(database, PAIRS)) == sorted(tuple(row[name] for name in names) for row in decided)
-    names = "judgment", "annotator", *texts, "winner", "strength", "standing"
+    names = "judgment", "annotator", *texts, "winner", "strength", "standing", "model_a"
     votes = {
         tuple(row[name] if row[name] != "" else None for name in names)
         for row in rows["votes"]

@@ -78,7 +78,11 @@ class Naive:
                 said[pair].append((sign(value), shown))
             for pair, answers in said.items():
                 # An item with one text twice puts a pair twice, and two answers that differ are no vote.
-                if pair[1] != pair[2] and len({value for value, _ in answers}) == 1:
+                if (
+                    pair[1] != pair[2]
+                    and pair not in self.excluded_pairs()
+                    and len({value for value, _ in answers}) == 1
+                ):
                     value, shown = answers[0]
                     voter = judged["person"] or id_, sitting["by"], shown * (sitting["by"] == "model")
                     rivals[voter, pair].append((round, self.judgments[id_]["time"], id_, pair, value))
@@ -113,6 +117,20 @@ class Naive:
                     brought[listing].add(id_)
         return {listing for listing, deliveries in brought.items() if deliveries <= replaced}
 
+    def excluded_pairs(self):
+        """Those that an exclusion names. Naming a whole copy does nothing."""
+        named = {each["target"] for each in self._in_force("exclusion") if each["scope"] == "item"}
+        sizes = {
+            target: [len(self.pack["item"][each]["responses"]) for each in (target, self.source(target)[0])]
+            for target in named
+        }
+        alone = [
+            target
+            for target, (own, whole) in sizes.items()
+            if own == 2 and (whole > 2 or target in self.items)
+        ]
+        return set().union(*map(self.pairs_in, alone))
+
     def statuses(self):
         taken_back = self._taken_back_listings()
         kept = [each for id_, each in self.listings.items() if id_ not in taken_back]
@@ -128,7 +146,8 @@ class Naive:
             rules = {
                 "erased": {record["prompt"], *record["responses"]} & set(self.result["erased"]),
                 "taken back": all(each["item"] != item for each in kept),
-                "excluded": any(self._excludes(target, item) for target in named),
+                "excluded": any(self._excludes(target, item) for target in named)
+                or set() < self.pairs_in(item) <= self.excluded_pairs(),
                 "gold": reveals(item, gold),
                 "restricted": reveals(item, restricted),
             }

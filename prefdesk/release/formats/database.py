@@ -10,10 +10,9 @@ from polars import col
 from sqlite_utils import Database
 
 from prefdesk.options.exports import UNSPLIT
-from prefdesk.records.words import LETTERS
 from prefdesk.release.blocks import Block, read_blocks
 from prefdesk.release.formats.catalog import slice_columns
-from prefdesk.release.formats.judgments import judgment_rows, note_of
+from prefdesk.release.formats.judgments import judgment_rows, note_of, with_models
 from prefdesk.release.formats.messages import chat, json_text, readable
 from prefdesk.release.formats.writers import DataFile, file_hash
 from prefdesk.release.select.candidates import IDENTICAL, TIE, WON
@@ -71,17 +70,16 @@ class _PublicTables:
         self._selection, self._tables, self._allowed = selection, selection.tables, selection.allowed
         asked = [replace(selection.options, format=name) for name in ("consensus", "votes")]
         self._consensus, self._judged = map(selection.selector.select, asked)
-        self._votes = leaving_votes(
-            self._tables, self._tables.votes, selection.withheld, selection.options
-        ).filter(KEPT)
+        self._votes = leaving_votes(self._tables.votes, selection.withheld, selection.options).filter(KEPT)
         self._pairs = as_listed(self._tables, self._tables.pairs.filter(selection.withheld.pairs.is_null()))
         self._pairs = self._pairs.with_columns(id=self._name("a", "b"))
 
     def _name(self, *places: str | pl.Expr) -> pl.Expr:
-        """The start of the item's id, and the letters of some of its responses as listed."""
-        letters = pl.Series(list(LETTERS))
-        start = of(self._tables.items["id"], "item").str.head(16)
-        return pl.concat_str(start, pl.lit("-"), *(of(letters, place) for place in places))
+        """The start of the item's id and the places of some of its responses, as the commands take them."""
+        numbers = pl.concat_str(
+            [(col(each) if isinstance(each, str) else each) + 1 for each in places], separator="-"
+        )
+        return pl.format("{}/{}", of(self._tables.items["id"], "item").str.head(16), numbers)
 
     def of(self, block: Block) -> dict[str, pl.DataFrame]:
         item = of(self._tables.items["id"], "item")
@@ -164,12 +162,22 @@ class _PublicTables:
 
     def _vote_rows(self, judgments: pl.DataFrame) -> pl.DataFrame:
         """`a` and `b` are those of the pair's row."""
-        rows = judgments.select("judgment", "name", "annotator").join(self._votes, on="judgment")
+        rows = judgments["judgment", "name", "annotator", "lineup", "first_response"].join(
+            self._votes, on="judgment"
+        )
         rows = rows.join(self._pairs.select("pair", "id", "listed"), on="pair").sort("name", "id")
+        as_pair = col("listed") > 0
+        rows = rows.with_columns(
+            index_a=pl.when(as_pair).then("first").otherwise("second"),
+            index_b=pl.when(as_pair).then("second").otherwise("first"),
+        )
+        rows = with_models(self._allowed, rows).with_columns(col("model_a", "model_b").replace("", None))
         return rows.select(
             judgment="name",
             pair="id",
             annotator=col("annotator").replace("", None),
+            model_a="model_a",
+            model_b="model_b",
             winner=side_of(col("value") * col("listed")),
             strength=col("value") * col("listed"),
             shown_first=pl.when(col("shown") != 0).then(side_of(-col("shown") * col("listed"))),

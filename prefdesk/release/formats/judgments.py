@@ -87,7 +87,7 @@ def _source_orders(selection: Selection, block: Block, judgments: pl.DataFrame) 
 
 def vote_rows(selection: Selection, judgments: pl.DataFrame) -> pl.DataFrame:
     """From `judgment_rows`, a row for each pair that a judgment implies, or one row if it implies none."""
-    tables, allowed = selection.tables, selection.allowed
+    tables = selection.tables
     shapes = judgments.select("answer", "order").unique().iter_rows()
     implied = [
         (answer, order, *vote) for answer, order in shapes for vote in _votes(tables.answers[answer], order)
@@ -104,10 +104,17 @@ def vote_rows(selection: Selection, judgments: pl.DataFrame) -> pl.DataFrame:
     rows = rows.filter(KEPT).with_columns(
         standing=pl.coalesce(col("own").cast(pl.String), "standing"),
         winner=side_of(col("strength")).fill_null(""),
-        **{f"response_{side}": col("first_response") + col(f"index_{side}") for side in "ab"},
     )
-    # Where several models wrote one text, a vote from a file is on those of its own row.
+    return with_models(selection.allowed, rows)
+
+
+def with_models(allowed: AllowList, rows: pl.DataFrame) -> pl.DataFrame:
+    """Votes with the response and the model for `index_a` and `index_b`.
+
+    Where several models wrote one text, a vote from a file is on those of its own row.
+    """
     for side in "ab":
+        rows = rows.with_columns((col("first_response") + col(f"index_{side}")).alias(f"response_{side}"))
         named = allowed.lineup_models.rename({"index": f"index_{side}"})
         rows = rows.join(named, on=["lineup", f"index_{side}"], how="left", maintain_order="left")
         model = pl.coalesce("model", of(allowed.models, f"response_{side}"), pl.lit(""))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, product
 from operator import itemgetter
 from typing import Any
 
@@ -85,13 +85,13 @@ class RowBuilder:
         cells: dict[str, list[Any]] = {"responses": [], "ranks": [], "pairs": []}
         for (_, first, count), own in groupby(pairs.iter_rows(), itemgetter(0, 5, 6)):
             decided = [each[1:5] for each in own]
-            ranks = _ranks(tuple([each[:2] for each in decided]), count)
+            ranks, is_founded = _ranks(tuple([each[:2] for each in decided]), count)
             order = tuple(sorted(range(count), key=[rank or count + 1 for rank in ranks].__getitem__))
             place = inverse(order)
             placed = sorted((place[better], place[worse], *figures) for better, worse, *figures in decided)
             responses = block.responses_at([first + index for index in order])
             cells["responses"].append(list(map(self._answer, responses)))
-            cells["ranks"].append(to_places(ranks, order))
+            cells["ranks"].append(to_places(ranks, order) if is_founded else ())
             names = "chosen", "rejected", "margin", "confidence"
             cells["pairs"].append([dict(zip(names, each, strict=True)) for each in placed])
         weakness = "item", col("decided_by") != "model", "confidence", "agreement"
@@ -245,11 +245,21 @@ def _tools(prompts: list[Prompt]) -> list[str]:
 
 
 @lru_cache(maxsize=4096)
-def _ranks(wins: tuple[tuple[int, int], ...], responses: int) -> Order:
-    """Each response's rank from pairs of winner and loser; 0 where no pair holds it."""
+def _ranks(wins: tuple[tuple[int, int], ...], responses: int) -> tuple[Order, bool]:
+    """Each response's rank from pairs of winner and loser, and whether those pairs bear all of them out.
+
+    A response that no pair holds has 0.
+    """
     winners, losers = zip(*wins, strict=True)
     ranks = rank_from_pairs([0] * len(wins), winners, losers, [-1] * len(wins)).ranks[0].tolist()
-    return (*ranks, *[0] * (responses - len(ranks)))
+    above = set(wins)
+    for middle, high, low in product(range(responses), repeat=3):
+        if (high, middle) in above and (middle, low) in above:
+            above.add((high, low))
+    claimed = {
+        (high, low) for high, low in product(range(len(ranks)), repeat=2) if 0 < ranks[high] < ranks[low]
+    }
+    return (*ranks, *[0] * (responses - len(ranks))), claimed <= above
 
 
 def _spans(judgment: Judgment, responses: Sequence[Response]) -> list[Json]:

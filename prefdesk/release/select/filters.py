@@ -171,21 +171,11 @@ def _has_tick(responses: pl.Series, side: str) -> pl.Expr:
     return {"chosen": on_chosen, "rejected": on_rejected}.get(side, on_chosen | on_rejected)
 
 
-def leaving_votes(
-    tables: Tables, votes: pl.DataFrame, withheld: Withheld, options: ExportOptions
-) -> pl.DataFrame:
-    """Votes with a `standing` and a `reason`. A later answer on a pair outdates a part of a ranking."""
-    standing = of(tables.judgments["standing"], "judgment")
-    outdated = (standing == "counted") & ~col("counted")
-    return votes.with_columns(
-        standing=pl.when(outdated)
-        .then(pl.lit("outdated", tables.judgments["standing"].dtype))
-        .otherwise(standing),
-        reason=pl.coalesce(
-            of(withheld.pairs, "pair"),
-            pl.when(outdated & options.counted_only).then(pl.lit(STANDINGS["outdated"], pl.Categorical)),
-        ),
-    )
+def leaving_votes(votes: pl.DataFrame, withheld: Withheld, options: ExportOptions) -> pl.DataFrame:
+    """Votes with a `reason` where they stay behind, whatever becomes of the rest of their judgment."""
+    outdated = (col("standing") == "outdated") & options.counted_only
+    again = pl.when(outdated).then(pl.lit(STANDINGS["outdated"], pl.Categorical))
+    return votes.with_columns(reason=pl.coalesce(of(withheld.pairs, "pair"), again))
 
 
 def by_judgment(
@@ -199,7 +189,7 @@ def by_judgment(
         candidates, pl.when(~stays).then(standing.replace_strict(STANDINGS, return_dtype=pl.String))
     )
     if options.format == "votes":
-        votes = leaving_votes(tables, tables.votes, withheld, options)
+        votes = leaving_votes(tables.votes, withheld, options)
         some_leave = col("judgment").is_in(votes.filter(KEPT)["judgment"].implode())
         none = votes.filter(~some_leave, col("judgment").is_first_distinct())
         return explain(

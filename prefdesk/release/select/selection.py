@@ -155,7 +155,7 @@ class Selector:
         )
         cut_off = tables.items["id"].gather(candidates.filter(KEPT & past_limit)["item"]).to_list()
         voted = tables.votes if options.format == "votes" else tables.votes.clear()
-        votes = filters.leaving_votes(tables, voted, withheld, options)
+        votes = filters.leaving_votes(voted, withheld, options)
         counts = count(candidates, splits.gather(_row_items(kept, votes, options)), len(cut_off), options)
         outline, fixed = _outline(tables, numbers), pinned.gather(numbers).count()
         notes = notes_on(

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from prefdesk.errors import InputError, Remedy
 from prefdesk.records.base import Id, Key
 from prefdesk.records.codec import record_id, short
-from prefdesk.records.decisions import Alias, Decision, Redaction, Ruling, Setting
+from prefdesk.records.decisions import Alias, Decision, Gold, Redaction, Ruling, Setting
 from prefdesk.records.types import Item
 from prefdesk.records.verdict import Verdict
 from prefdesk.study.study import Study
@@ -20,14 +20,20 @@ def now_ms() -> int:
 
 
 def decide(study: Study, decisions: Iterable[Decision]) -> list[Id]:
-    """Record decisions, each superseding those on its subject. Returns those that changed anything."""
+    """Record decisions, each superseding those on its subject. Returns those that changed anything.
+
+    Their times keep their order whatever the clock says: of two rulings that overlap, the later prevails.
+    """
     with study.change():
-        stamped = []
-        for decision in {(each.kind, each.subject): each for each in decisions}.values():
+        rulings, stamped = study.rulings, list[Decision]()
+        moment = max(now_ms(), 1 + max((each.time for each in rulings.history.values()), default=0))
+        distinct = {(each.kind, each.subject): each for each in decisions}.values()
+        for decision in distinct:
             _check(study, decision)
-            heads = study.rulings.heads(decision)
-            if [_substance(study.rulings.history[head]) for head in heads] != [_substance(decision)]:
-                stamped.append(replace(decision, time=now_ms(), supersedes=tuple(sorted(heads))))
+            heads = rulings.heads(decision)
+            repeats = [_substance(rulings.history[head]) for head in heads] == [_substance(decision)]
+            if not repeats or (len(distinct) == 1 and _is_overruled(study, decision)):
+                stamped.append(replace(decision, time=moment + len(stamped), supersedes=tuple(sorted(heads))))
         study.add_decisions(stamped)
     return [record_id(decision) for decision in stamped]
 
@@ -80,6 +86,17 @@ def _check(study: Study, decision: Decision) -> None:
         misfit = "it gives no answer" if decision.verdict == Verdict() else decision.verdict.misfit(responses)
         if misfit:
             raise InputError(f"That answer does not fit the item {short(decision.target)}: {misfit}.")
+
+
+def _is_overruled(study: Study, decision: Decision) -> bool:
+    if not isinstance(decision, Ruling):
+        return False
+    from prefdesk.study.tables.core import tables_about
+
+    tables = tables_about(study, [decision.target])
+    ruled = tables.gold if isinstance(decision, Gold) else tables.adjudications
+    own = next((each for each in ruled if each.ruling.target == decision.target), None)
+    return own is not None and any(each.overrules(own) for each in ruled)
 
 
 def _substance(decision: Decision) -> Decision:

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from prefdesk.errors import InputError
 from prefdesk.records.base import MAX_SAFE_INTEGER
 from prefdesk.records.decisions import Exclusion
 from prefdesk.study.decisions.deciding import decide, lift
-from prefdesk.study.items.lookup import find_target
+from prefdesk.study.items.lookup import find_target, itself_or_parts
 from prefdesk.study.lookup import find_annotator, find_deliveries
 from prefdesk.study.study import Study
 from prefdesk.study.tables.core import count_excluded
@@ -61,8 +62,16 @@ def exclude(study: Study, exclusions: Sequence[Exclusion], *, undo: bool = False
     with study.change():
         before = count_excluded(study)
         if undo:
-            in_force = {exclusion.subject for exclusion in study.rulings.exclusions}
-            lifted = [exclusion for exclusion in exclusions if exclusion.subject in in_force]
+            in_force, items = (
+                {each.subject for each in study.rulings.exclusions},
+                study.rulings.excluded("item"),
+            )
+            lifted = [each for each in exclusions if each.scope != "item" and each.subject in in_force] + [
+                replace(each, target=id_)
+                for each in exclusions
+                if each.scope == "item"
+                for id_ in itself_or_parts(study, each.target, items)
+            ]
             if not lifted:
                 raise InputError("That is not excluded, so there is nothing to undo.")
             made = lift(study, lifted)

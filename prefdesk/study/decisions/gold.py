@@ -8,14 +8,14 @@ from polars import col
 
 from prefdesk.errors import InputError
 from prefdesk.records.base import Id, Key
-from prefdesk.records.codec import short
 from prefdesk.records.decisions import Adjudication, Cause, Gold
 from prefdesk.records.types import Item
 from prefdesk.records.verdict import Verdict
 from prefdesk.study.decisions.deciding import decide, lift
+from prefdesk.study.items.lookup import item_name, itself_or_parts
 from prefdesk.study.rubrics import current_rubric
 from prefdesk.study.study import Study
-from prefdesk.study.tables.core import tables_of
+from prefdesk.study.tables.core import Ruled, tables_of
 from prefdesk.study.tables.judgments import ranks_of
 from prefdesk.study.tables.stored import order_of
 from prefdesk.wording import listed
@@ -54,9 +54,10 @@ def mark_gold(
 
 
 def unmark_gold(study: Study, item: Id, *, reason: str = "", who: str = "") -> None:
-    if item not in study.rulings.gold:
-        raise InputError(f"The item {short(item)} is not gold.")
-    lift(study, [study.rulings.gold[item]], reason=reason, who=who)
+    """An item's mark, or else those on its parts."""
+    marks = [study.rulings.gold[id_] for id_ in itself_or_parts(study, item, study.rulings.gold)]
+    if not lift(study, marks, reason=reason, who=who):
+        raise InputError(f"The item {item_name(study, item)} has no gold mark of its own.")
 
 
 def adjudicate(
@@ -96,8 +97,21 @@ def answers_of_annotator(study: Study, annotator: Key) -> dict[Id, Verdict]:
 
 def answers_of_adjudications(study: Study) -> dict[Id, Verdict]:
     """Where reasonable people disagree there is no right answer to test them on."""
-    rulings = study.rulings.adjudications.items()
-    return {item: ruling.verdict for item, ruling in rulings if ruling.cause != "disagreement"}
+    by_item: dict[int, list[Ruled]] = {}
+    for ruled in tables_of(study).adjudications:
+        by_item.setdefault(ruled.item, []).append(ruled)
+
+    def is_disputed(ruled: Ruled) -> bool:
+        return isinstance(ruled.ruling, Adjudication) and ruled.ruling.cause == "disagreement"
+
+    def stands(ruled: Ruled) -> bool:
+        """A later ruling on only a part becomes gold after it, and prevails there."""
+        later = [each for each in by_item[ruled.item] if each.overrules(ruled)]
+        whole = set(ruled.answer.responses)
+        return not any(is_disputed(each) or whole <= set(each.answer.responses) for each in later)
+
+    offered = (each for own in by_item.values() for each in own if stands(each) and not is_disputed(each))
+    return {each.ruling.target: each.ruling.verdict for each in offered}
 
 
 def _unfit(study: Study, item: Item, verdict: Verdict, rubric: Id) -> str:

@@ -18,12 +18,11 @@ from prefdesk.records.decisions import (
     Ruling,
     Setting,
 )
-from prefdesk.study.items.answers import answer_words
+from prefdesk.records.words import describe
+from prefdesk.study.items.lookup import item_names
 from prefdesk.study.lookup import delivery_name
 from prefdesk.study.study import Study
 from prefdesk.study.tables.core import tables_about, tables_of
-from prefdesk.study.tables.judgments import Answer
-from prefdesk.study.tables.stored import order_of
 from prefdesk.wording import counted
 
 
@@ -54,8 +53,8 @@ def history(study: Study, targets: Container[str] | None = None) -> list[Decided
     """Every decision, or those on some targets, the oldest first."""
     rulings = study.rulings
     chosen = {id_: each for id_, each in rulings.history.items() if targets is None or each.target in targets}
-    ruled = {id_: each for id_, each in chosen.items() if isinstance(each, Ruling)}
-    words = _ruling_words(study, ruled, few=targets is not None) if ruled else {}
+    on_items = {id_: each for id_, each in chosen.items() if _is_on_item(each)}
+    words = _item_words(study, on_items, few=targets is not None) if on_items else {}
     return [
         Decided(
             id_,
@@ -96,16 +95,23 @@ def _what(study: Study, decision: Decision) -> str:
     return decision.kind
 
 
-def _ruling_words(study: Study, rulings: dict[Id, Ruling], *, few: bool) -> dict[Id, str]:
-    targets = [ruling.target for ruling in rulings.values()]
+def _is_on_item(decision: Decision) -> bool:
+    return isinstance(decision, Ruling) or (isinstance(decision, Exclusion) and decision.scope == "item")
+
+
+def _item_words(study: Study, decisions: dict[Id, Decision], *, few: bool) -> dict[Id, str]:
+    targets = [decision.target for decision in decisions.values()]
     tables = tables_about(study, targets) if few else tables_of(study)
-    places = tables.locate(targets)
-    rows = tables.items[places["item"]].select("id", "order", places["picks"]).iter_rows()
-    return {
-        id_: f"item {short(item)}: "
-        + answer_words(Answer.of(order_of(picks), ruling.verdict), order_of(order))
-        for (id_, ruling), (item, order, picks) in zip(rulings.items(), rows, strict=True)
-    }
+    places, names = tables.locate(targets), item_names(tables, targets)
+    rows = places.select("picks", tables.items["order"].gather(places["item"])).iter_rows()
+    words = {}
+    for (id_, decision), (picks, order) in zip(decisions.items(), rows, strict=True):
+        words[id_] = f"item {names[decision.target]}"
+        if isinstance(decision, Ruling):
+            # The letters are those that the name gives the responses.
+            listed = tuple(picks.index(index) for index in order if index in picks)
+            words[id_] += f": {describe(decision.verdict.placed(listed))}"
+    return words
 
 
 def _excluded(study: Study, exclusion: Exclusion) -> str:
@@ -116,4 +122,5 @@ def _excluded(study: Study, exclusion: Exclusion) -> str:
         return f"{whose} from {time_text(exclusion.since) or 'the start'} until {until}"
     if exclusion.scope == "delivery" and target in study.deliveries.all:
         return f"delivery {delivery_name(study, target)}"
-    return f"{exclusion.scope} {study.name_of(target) if exclusion.scope == 'annotator' else short(target)}"
+    names = {"annotator": f"annotator {study.name_of(target)}", "delivery": f"delivery {short(target)}"}
+    return names.get(exclusion.scope, "")

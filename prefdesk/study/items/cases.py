@@ -23,7 +23,7 @@ from prefdesk.study.tables.stored import order_of
 _ALIASES: dict[Source, str] = {
     "person": "Annotator",
     "reference": "Source label",
-    "model": "Model judge",
+    "model": "LLM judge",
     "check": "Automatic check",
 }
 

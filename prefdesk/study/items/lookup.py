@@ -1,9 +1,11 @@
 """From what a person types to the item, or the part of one, that they mean."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from itertools import compress
 from typing import NamedTuple
 
+import polars as pl
 from polars import col
 
 from prefdesk.errors import InputError
@@ -14,13 +16,16 @@ from prefdesk.records.verdict import Order
 from prefdesk.study.lookup import SHORTEST_PREFIX, the_one
 from prefdesk.study.pieces import cut_out
 from prefdesk.study.study import Study
-from prefdesk.study.tables.core import tables_about, tables_of
+from prefdesk.study.tables.core import Tables, tables_about, tables_of
 from prefdesk.study.tables.stored import order_of
 from prefdesk.wording import listed
 
 _HASH = re.compile(f"[0-9a-f]{{{SHORTEST_PREFIX},64}}")
 _WITH_PLACES = re.compile(r"(.+)/([1-9](?:-[1-9])*)")
-_HINT = f"Give {SHORTEST_PREFIX} or more characters of its id, or its id in the source file."
+_HINT = (
+    f"Give {SHORTEST_PREFIX} or more characters of its id, or its id in the source file. "
+    "ID/1-3 means its first and third responses."
+)
 
 
 class Part(NamedTuple):
@@ -53,14 +58,19 @@ def find_parts(study: Study, names: Sequence[str]) -> list[Part]:
     ids = list(set().union(*named.values()))
     tables = tables_about(study, ids) if len(names) == 1 else tables_of(study)
     located = tables.locate(ids)
-    sources = tables.items["id", "order"][located["item"]].with_columns(located["picks"])
+    sources = tables.items[located["item"]].select("id", "order", located["picks"])
+    gone = set(compress(ids, tables.items["status"].gather(located["item"]) == "taken back"))
     stored = {
         id_: Part(item, order_of("".join(index for index in order if index in picks)))
         for id_, (item, order, picks) in zip(ids, sources.iter_rows(), strict=True)
     }
     found = []
     for typed in names:
-        parts = {_at_places(stored[id_], places.get(typed, ()), typed) for id_ in named[typed]}
+        # A corrected item keeps its source's id, which then means the new version.
+        parts = {
+            _at_places(stored[id_], places.get(typed, ()), typed)
+            for id_ in named[typed] - gone or named[typed]
+        }
         found.append(the_one(parts, "item", typed, sorted(short(part.item) for part in parts), _HINT))
     return found
 
@@ -69,7 +79,35 @@ def _at_places(whole: Part, places: Order, typed: str) -> Part:
     item, order = whole
     if places and (max(places) > len(order) or len(set(places)) < len(places)):
         raise InputError(f"{typed!r} does not name different responses of this item, which has {len(order)}.")
-    return Part(item, tuple(order[place - 1] for place in sorted(places)) or order)
+    if list(places) != sorted(places):
+        ascending = "-".join(map(str, sorted(places)))
+        raise InputError(f"In {typed!r}, a and b could be read either way. Write the places as /{ascending}.")
+    return Part(item, tuple(order[place - 1] for place in places) or order)
+
+
+def item_name(study: Study, record: Id) -> str:
+    """What `find_part` takes for an item, or for a piece of one."""
+    return item_names(tables_about(study, [record]), [record])[record]
+
+
+def item_names(tables: Tables, records: Collection[Id]) -> dict[Id, str]:
+    places = tables.locate(records).with_columns(record=pl.Series(records, dtype=pl.String)).drop_nulls()
+    rows = tables.items[places["item"]].select("id", "order", places["picks"], places["record"]).iter_rows()
+    return {record: short(record) for record in records} | {
+        record: short(item) + f"/{'-'.join(asked)}" * (len(picks) < len(order))
+        for item, order, picks, record in rows
+        for asked in [[str(place) for place, index in enumerate(order, 1) if index in picks]]
+    }
+
+
+def itself_or_parts(study: Study, record: Id, among: Collection[Id]) -> list[Id]:
+    """Of some decisions' targets, this record, or else the pieces and copies of it."""
+    if record in among:
+        return [record]
+    tables = tables_about(study, [record])
+    whole = tables.items.filter(id=record)["item"].implode()
+    parts = tables.stored_items.filter(col("item").is_in(whole))["id"].bin.encode("hex")
+    return [id_ for id_ in parts if id_ in among]
 
 
 def find_target(study: Study, typed: str) -> Id:

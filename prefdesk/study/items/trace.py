@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+import polars as pl
 from msgspec import Struct
 from polars import col
 
@@ -113,7 +114,10 @@ def trace(study: Study, item: str) -> Trace:
     item = find_item(study, item)
     tables, content = tables_about(study, [item]), study.content(item)
     number, order = tables.number(item), tables.listed_order(item)
-    rows = tables.judgments_on(number)
+    # A judgment counts only for as long as one of its votes does.
+    votes = tables.votes.filter(item=number).group_by("judgment").agg(own=col("standing").min())
+    rows = tables.judgments_on(number).join(votes, on="judgment", how="left", maintain_order="left")
+    rows = rows.with_columns(standing=pl.coalesce("own", "standing"))
     records = list(tables.read_judgments(rows))
     notes = study.pack.get_many({judgment.note for _, judgment in records} - {""}, Note)
     judgments = [

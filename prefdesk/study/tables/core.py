@@ -38,6 +38,12 @@ class Ruled(NamedTuple):
     answer: Answer
     ruling: Ruling
 
+    def overrules(self, other: "Ruled") -> bool:
+        """Whether it came later, and speaks of a pair or a single response that the other does."""
+        mine, theirs = set(self.answer.responses), set(other.answer.responses)
+        overlaps = self.item == other.item and (len(mine & theirs) > 1 or mine == theirs)
+        return overlaps and self.ruling.time > other.ruling.time
+
 
 def tables_of(study: Study, progress: Progress = silent) -> "Tables":
     """The study's tables, which it keeps until the pack changes. Building them reports to `progress`."""
@@ -271,7 +277,8 @@ class Tables:
         `value` is negative where the first is better, on a scale of `steps` each way that may have `ties`.
         `shown` is 1 if the first was shown first, -1 if not, and 0 if unknown. `person` and `by` are the
         judgment's. An annotator has one `counted` vote on a pair, or as a model one in each order;
-        `unexcluded` is the same but for exclusions.
+        `unexcluded` is the same but for exclusions. Its `standing` is its judgment's, unless the pair is
+        excluded or was judged again.
         """
         return self._voted.votes
 

@@ -179,6 +179,13 @@ class ItemTables:
     def item_pairs(self) -> pl.DataFrame:
         return self._numbered_pairs[1]
 
+    @cached_property
+    def excluded_pairs(self) -> pl.Series:
+        """For each pair, whether the lead excluded just that: as a piece, or as an item of two responses."""
+        named = col("key").is_in(keys(self._study.rulings.excluded("item")).implode())
+        alone = self.stored.filter("excluded", named).select(self.asked(col("item"), col("picks"))["pair"])
+        return self.pairs["pair"].is_in(alone.to_series().drop_nulls().implode())
+
     def pair_at(self, item: pl.Expr, first: pl.Expr, second: pl.Expr) -> pl.Expr:
         """The pair of two of an item's responses, `first` being the lower index."""
         size = self.items["size"]

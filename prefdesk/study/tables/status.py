@@ -50,6 +50,9 @@ def item_statuses(tables: ItemTables, gold: pl.Series) -> pl.Series:
     ]
     restricted = tables.listings.filter(~col("taken_back") & col("slices").is_in(forbidding))["item"]
     parts = tables.stored.filter("derived", "excluded", col("picks").str.len_bytes() != 2)["item"]
+    if tables.stored["excluded"].any():
+        held = tables.item_pairs.with_columns(gone=tables.excluded_pairs.gather(tables.item_pairs["pair"]))
+        parts = pl.concat([parts, held.group_by("item").agg(col("gone").all()).filter("gone")["item"]])
     rules: dict[ItemStatus, pl.Expr] = {
         "erased": col("erased"),
         "taken back": col("taken_back"),
@@ -63,10 +66,8 @@ def item_statuses(tables: ItemTables, gold: pl.Series) -> pl.Series:
 
 def pair_statuses(tables: ItemTables, items: pl.Series) -> pl.Series:
     """A pair has its item's status, and the lead may exclude it alone."""
-    parts = tables.stored.filter("derived", "excluded")
-    excluded = parts.select(tables.asked(col("item"), col("picks"))["pair"]).to_series()
     status = pl.lit(items).gather(col("item"))
-    alone = col("pair").is_in(excluded.implode()) & (status < "excluded")
+    alone = pl.lit(tables.excluded_pairs) & (status < "excluded")
     return tables.pairs.select(
         status=pl.when(alone).then(pl.lit("excluded", ITEM_STATUS)).otherwise(status)
     ).to_series()

@@ -7,7 +7,7 @@ import msgspec
 import polars as pl
 from polars import col
 
-from prefdesk.study.tables.judgments import ANONYMOUS, Answer, JudgmentTables, latest
+from prefdesk.study.tables.judgments import ANONYMOUS, STANDING, Answer, JudgmentTables, latest
 from prefdesk.study.tables.source import numbered
 from prefdesk.study.tables.stored import order_of
 
@@ -41,7 +41,7 @@ class VoteTables:
             "time",
             "unexcluded",
             points=pl.lit(judged.sittings["points"]).gather(col("sitting")),
-            counted=col("standing") == "counted",
+            standing="standing",
         ).join(pl.DataFrame(implied, _IMPLIED, orient="row"), on="answer", maintain_order="left_right")
         points = pl.coalesce("own_points", "points")
         votes = votes.with_columns(
@@ -49,8 +49,15 @@ class VoteTables:
             steps=pl.max_horizontal(points // 2, col("value").abs(), 1),
             ties=(points % 2 == 1) | (col("value") == 0),
         )
+        votes = votes.with_columns(counted=col("standing") == "counted")
         if (self._items.items["size"] > 2).any():
-            votes = votes.with_columns(_once_each(votes, "counted"), _once_each(votes, "unexcluded"))
+            gone = pl.lit(self._items.excluded_pairs).gather(col("pair"))
+            votes = votes.with_columns(
+                pl.lit(_once_each(votes, "counted")) & ~gone, _once_each(votes, "unexcluded")
+            )
+            why = pl.when(gone).then(pl.lit("excluded", STANDING)).otherwise(pl.lit("outdated", STANDING))
+            apart = (col("standing") == "counted") & ~col("counted")
+            votes = votes.with_columns(standing=pl.when(apart).then(why).otherwise("standing"))
         return votes.drop("answer", "round", "time", "points", "own_points").rechunk()
 
     @cached_property
