@@ -76,7 +76,7 @@ def vote_frame(tables: Tables, *, counted_only: bool, texts: bool) -> pl.DataFra
         },
         "winner": side_of(value),
         "strength": value,
-        "scale": 2 * col("steps") + col("ties"),
+        "scale": 2 * col("steps").cast(pl.Int64) + col("ties"),
         "shown_first": pl.when(col("shown") != 0).then(side_of(-col("shown") * col("listed"))),
         "by": col("by").cast(pl.String),
     }

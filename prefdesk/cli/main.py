@@ -4,6 +4,7 @@ import gc
 import io
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -112,13 +113,21 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Our matrices are small, and idle BLAS threads spin on a core that the work needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Polars' allocator would hold freed memory for seconds: 250 MiB at a million votes. Small blocks are
-    # still kept for reuse, since asking the system for them again takes a sixth of a report's time.
-    os.environ.setdefault(
-        "_RJEM_MALLOC_CONF", "dirty_decay_ms:200,muzzy_decay_ms:0,narenas:1,oversize_threshold:4194304"
-    )
+    # Polars' allocator keeps freed memory for reuse, which saves a sixth of a report's time but would take
+    # a million votes past 1 GiB.
+    is_large = any(map(_is_large_file, sys.argv[1:]))
+    decay = f"dirty_decay_ms:{0 if is_large else 1000},muzzy_decay_ms:0"
+    os.environ.setdefault("_RJEM_MALLOC_CONF", f"{decay},narenas:1")
+    # Arrow's own allocator keeps what it frees.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         cli(prog_name="prefdesk", obj=_OWN_PROCESS)
     finally:
         # Spares Python a last search for cycles in memory that the system is about to take back.
         gc.freeze()
+
+
+def _is_large_file(word: str) -> bool:
+    with suppress(OSError, ValueError):
+        return Path(word).stat().st_size > 2**29
+    return False

@@ -31,7 +31,7 @@ CHUNK_ROWS = 2000
 BULK_CACHE_KIB, SMALL_CACHE_KIB = 256 * 1024, 16 * 1024
 # Sealing goes through every id. Up to this many records, that takes no longer than a commit.
 SEALED_AT_ONCE = 20_000
-_IDS_PER_QUERY, _ROWS_PER_INSERT = 500, 50
+_IDS_PER_QUERY, _ROWS_PER_INSERT, _FEW_NEEDLES = 500, 50, 16
 _INSERT = "INSERT OR IGNORE INTO record(id, kind, body) VALUES "
 _CHUNK = (
     "SELECT seq, ifnull(CAST(id AS BLOB), x'') AS id, CAST(body AS BLOB) AS body FROM record "
@@ -139,20 +139,31 @@ class Pack:
                 at = f"instr(body, '\"{field}\":') + {len(field) + 3 + start}"
                 known = f"SELECT substr(value, {start + 1}, {size}) FROM json_each(:wanted)"
                 tests.append(f"substr(body, {at}, {size}) IN ({known})")
-        mine = "FROM record WHERE kind = :kind AND seq <= :horizon"
         query = (
-            f"SELECT seq, id, CAST(body AS BLOB) {mine} AND (typeof(body) = 'blob' OR {' OR '.join(tests)})"
+            "SELECT seq, id, CAST(body AS BLOB) FROM record WHERE kind = :kind AND seq > :after "
+            f"AND seq <= :last AND (typeof(body) = 'blob' OR {' OR '.join(tests)})"
         )
-        given = {"kind": kind, "horizon": self.horizon, "wanted": canonical(wanted).decode()}
-        with database.explained(self.path):
-            self._require_count(kind, self.db.execute(f"SELECT count(*) {mine}", given).fetchone()[0])
-            needles = [value.encode() for value in wanted]
-            return [
-                row
-                for row in self.db.execute(query, given)
-                if not row[2].startswith(ZSTD_MAGIC)
-                or any(map(self._unpacked(kind, row[1], row[2]).__contains__, needles))
-            ]
+        given, needles = (
+            {"kind": kind, "wanted": canonical(wanted).decode()},
+            [each.encode() for each in wanted],
+        )
+        halves = [part for each in needles for part in (each[:half], each[half:]) if part]
+        found: list[tuple[int, bytes, bytes]] = []
+        for run, stored in self.runs(kind, columns=("body",)):
+            # Searching a run's bytes for a few values is several times as fast as testing its rows.
+            if (
+                len(halves) > _FEW_NEEDLES
+                or not stored
+                or any(map(stored[0].__contains__, [ZSTD_MAGIC, *halves]))
+            ):
+                with database.explained(self.path):
+                    found += self.db.execute(query, given | {"after": run.after, "last": run.last})
+        return [
+            row
+            for row in found
+            if not row[2].startswith(ZSTD_MAGIC)
+            or any(map(self._unpacked(kind, row[1], row[2]).__contains__, needles))
+        ]
 
     def rows(self, ids: Iterable[Id]) -> list[Row]:
         """The rows of those of these records that are in the pack."""
@@ -371,9 +382,11 @@ class Pack:
             yield chunk
         self._require_count(kind, seen)
 
-    def runs(self, kind: str, rows: int = CHUNK_ROWS) -> Iterator[tuple[Run, list[bytes]]]:
+    def runs(
+        self, kind: str, rows: int = CHUNK_ROWS, columns: Iterable[str] = ("seq", "id", "body")
+    ) -> Iterator[tuple[Run, list[bytes]]]:
         """The `chunks` with all their bytes, if SQLite can join them: a quicker way to see any change."""
-        joined = (f"ifnull(CAST(group_concat({each}, '') AS BLOB), x'')" for each in ("seq", "id", "body"))
+        joined = (f"ifnull(CAST(group_concat({each}, '') AS BLOB), x'')" for each in columns)
         # An older SQLite cuts what it joins at the first zero byte.
         whole = "CAST(group_concat(x'00', '') AS BLOB) > x''"
         query = f"SELECT max(seq), count(*), {whole}, {', '.join(joined)} FROM ({_CHUNK})"

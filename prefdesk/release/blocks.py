@@ -17,17 +17,18 @@ from prefdesk.study.tables.judgments import ranks_of
 from prefdesk.study.tables.stored import order_of
 from prefdesk.threads import Task, run_alongside
 
-BLOCK_ITEMS, BLOCK_BYTES = 4000, 16 * 2**20
+BLOCK_ITEMS, BLOCK_BYTES = 5000, 10 * 2**20
 
 Reader = Callable[["Block"], Iterable[Task] | None]
 """It may leave work that needs little Python, such as compressing, to tasks for a second thread."""
 
 
 def runs(rows: pl.DataFrame) -> list[pl.DataFrame]:
-    """Consecutive rows, cut by their number and by their `bytes` of text."""
+    """Consecutive rows, cut where their number and their `bytes` of text together make a block."""
     before = col("bytes").cast(pl.Int64).cum_sum() - col("bytes")
-    run = pl.int_range(pl.len()) // BLOCK_ITEMS + before // BLOCK_BYTES
-    return rows.with_columns(run=run).partition_by("run", include_key=False)
+    run = (pl.int_range(pl.len()) / BLOCK_ITEMS + before / BLOCK_BYTES).floor()
+    ends = rows.select(run.rle().struct.field("len")).to_series()
+    return [rows.slice(end - size, size) for end, size in zip(ends.cum_sum(), ends, strict=True)]
 
 
 def read_at(tables: Tables, seqs: pl.Series, record_type: type[R]) -> list[tuple[Id, R]]:
@@ -115,15 +116,19 @@ class Block:
         return [(number, item, *record) for number, item, record in found]
 
     @cached_property
+    def judgment_rows(self) -> pl.DataFrame:
+        return self._rows_of("judgments")
+
+    @cached_property
     def judgments(self) -> dict[int, tuple[Id, Judgment]]:
         """By number. What they hold per response goes by the responses of their `answer`."""
-        rows = self._rows_of("judgments")
+        rows = self.judgment_rows
         return dict(zip(rows["judgment"].to_list(), self.tables.read_judgments(rows), strict=True))
 
     @cached_property
     def notes(self) -> dict[int, tuple[Id, Note]]:
         """By the number of their judgment, and going by its responses too. An erased note is absent."""
-        rows = self._rows_of("judgments").select("judgment", "picks")
+        rows = self.judgment_rows.select("judgment", "picks")
         rows = rows.with_columns(self.tables.note_stats["seq"].gather(rows["judgment"])).drop_nulls()
         found = {}
         for (number, picks, _), (id_, note) in zip(

@@ -89,12 +89,9 @@ def rows_frame(study: Study, options: ExportOptions, progress: Progress = silent
     builder, frames = RowBuilder(selection, uniform=True), []
 
     def read(block: Block) -> None:
-        if len(kept := block.part_of(selection.kept)):
-            for (split,), some in kept.partition_by("split", as_dict=True).items():
-                rows = frame_of(builder.cells(block, some), builder.columns).collect()
-                frames.append(
-                    rows.rename({"split": "extra_split"}, strict=False).with_columns(split=pl.lit(split))
-                )
+        for split, cells in builder.cells(block).items():
+            rows = frame_of(cells, builder.columns).collect().rename({"split": "extra_split"}, strict=False)
+            frames.append(rows.with_columns(split=pl.lit(split)))
 
     read_blocks(selection.tables, selection.items["item"], "Making rows", [read])
     return pl.concat(frames).sort(pl.col("split").cast(SPLIT), maintain_order=True)

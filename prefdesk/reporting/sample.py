@@ -26,10 +26,15 @@ class Sample:
 
     def __init__(self, consensus: Consensus, *, with_excluded: bool = False) -> None:
         self.consensus, self.tables, self.study = consensus, consensus.tables, consensus.tables.study
-        self.whole = self
+        self._whole: Self | None = None
         self._with_excluded = with_excluded
         self._items: pl.Series | None = None
         self._judgments: pl.Series | None = None
+
+    @property
+    def whole(self) -> Self:
+        # Commands run without the cycle collector, so a sample must not refer to itself.
+        return self._whole or self
 
     def only(self, items: pl.Series) -> Self:
         """The part that is on these items, by number."""
@@ -42,6 +47,7 @@ class Sample:
     def _part(self, items: pl.Series | None, judgments: pl.Series | None) -> Self:
         part = copy(self)
         part.__dict__ = {name: value for name, value in vars(self).items() if not hasattr(Sample, name)}
+        part._whole = self.whole
         part._items, part._judgments = _both(self._items, items), _both(self._judgments, judgments)
         return part
 

@@ -41,6 +41,7 @@ def test_an_excluded_pair_loses_the_votes_that_rankings_gave_it(study):
     votes = study.votes(counted_only=False).filter(source_id="q1", annotator="ana")
     assert votes["standing", "status"].rows() == [("counted", "open")] * 2 + [("excluded", "excluded")]
     assert len(study.votes()) == study.report().counts.votes == len(study.rows("votes")) == 70
+    assert study.report().battles.count == 70
     (decision,) = study.decisions()
     assert decision.what == f"item {study.trace('q1').item[:12]}/2-3"
     study.exclude(item=["q1/1-2", "q1/1-3"], reason="Alike.")

@@ -6,7 +6,7 @@ from prefdesk.errors import InputError
 from prefdesk.options.exports import TRAINING_FORMATS, Container, FormatName
 from prefdesk.release.formats.messages import Json
 from prefdesk.release.select.selection import Selection
-from prefdesk.study.tables.slices import STANDARD_SLICES
+from prefdesk.study.tables.slices import STANDARD_SLICES, slice_names
 from prefdesk.wording import listed
 
 Type = Any
@@ -187,8 +187,9 @@ def slice_columns(selection: Selection) -> dict[str, str]:
     """The column for each slice that is allowed and that some row has, with the slice's name."""
     if selection.options.bare:
         return {}
-    values = selection.allowed.slices[selection.items["item"]]
-    names = [name for name in STANDARD_SLICES if values[name].count()] + list(selection.options.columns)
+    known = [name for name in STANDARD_SLICES if name in slice_names(selection.tables)]
+    names = [name for name in known if selection.allowed.slice(name, selection.items["item"]).count()]
+    names += selection.options.columns
     taken = _RESERVED | ({"id"} if selection.options.format == "sqlite" else set())
     return {f"extra_{name}" if name in taken else name: name for name in names}
 

@@ -110,7 +110,7 @@ class _PublicTables:
         slices = slice_columns(self._selection).items()
         return block.items.select("id").hstack(
             [pl.Series(name, values, pl.String) for name, values in columns.items()]
-            + [allowed.slices[name].gather(numbers).alias(column) for column, name in slices]
+            + [allowed.slice(name, numbers).alias(column) for column, name in slices]
         )
 
     def _responses(self, block: Block) -> pl.DataFrame:

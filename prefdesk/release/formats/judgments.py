@@ -62,9 +62,8 @@ def judgment_rows(selection: Selection, block: Block, kept: pl.DataFrame) -> pl.
         canonical([setting, replace(block.judgments[number][1], **_PRIVATE), note_of(allowed, block, number)])
         for number, *setting in settings
     ]
-    models = allowed.lineup_models.group_by("lineup").agg(
-        pl.format("{}:{}", "index", "model").sort().str.join()
-    )
+    named = allowed.lineup_models.filter(col("lineup").is_in(alike["lineup"].implode()))
+    models = named.group_by("lineup").agg(pl.format("{}:{}", "index", "model").sort().str.join())
     rows = rows.sort(
         "item",
         "annotator",

@@ -43,13 +43,24 @@ class RowBuilder:
         self._tables, self._allowed, self._outline = selection.tables, selection.allowed, selection.outline
         self._strings, self._slices = selection.options.strings, slice_columns(selection)
 
-    def cells(self, block: Block, kept: pl.DataFrame) -> Cells:
-        """The rows that some of the selection's `kept` candidates make."""
+    def cells(self, block: Block) -> dict[str, Cells]:
+        """The selection's rows on the block's items, by split."""
+        if not len(kept := block.part_of(self.selection.kept)):
+            return {}
+        splits, cells = self._cells(block, kept)
+        places = {split: (splits == split).arg_true() for split in splits.unique()}
+        if len(places) == 1:
+            return dict.fromkeys(places, cells)
+        return {
+            split: {name: _taken(each, at) for name, each in cells.items()} for split, at in places.items()
+        }
+
+    def _cells(self, block: Block, kept: pl.DataFrame) -> tuple[pl.Series, Cells]:
         try:
             rows, cells = getattr(self, self.selection.options.format)(block, kept)
         except (msgspec.DecodeError, RecursionError) as error:
             for of_one in kept.partition_by("item") if kept["item"].n_unique() > 1 else ():
-                self.cells(block, of_one)
+                self._cells(block, of_one)
             item = short(self._tables.items["id"][kept["item"][0]])
             raise InputError(
                 f"The tools or tool calls of the item {item} are not valid ({error}). Exclude it."
@@ -58,11 +69,11 @@ class RowBuilder:
         found: Cells = rows.to_dict() | {"item": items["id"], "weight": items["weight"]} | cells
         found["model_labelled"] = rows["decided_by"] == "model"
         for column, name in self._slices.items():
-            found[column] = self._allowed.slices[name].gather(rows["item"]).fill_null("")
+            found[column] = self._allowed.slice(name, rows["item"]).fill_null("")
         if "source-ids" in self._allowed.extras:
             named = self._allowed.source_ids(rows["item"].unique())
             found["source_id"] = [named.get(item, "") for item in rows["item"].to_list()]
-        return {column.name: found[column.name] for column in self.columns}
+        return items["split"], {column.name: found[column.name] for column in self.columns}
 
     def dpo(self, block: Block, rows: pl.DataFrame) -> _Made:
         chosen, rejected = (list(map(self._answer, side)) for side in _sides(block, rows))

@@ -10,7 +10,6 @@ from typing import Any
 
 import msgspec
 import polars as pl
-from polars import col
 
 from prefdesk.options.exports import Container
 from prefdesk.release.blocks import BLOCK_BYTES, Block, Reader, read_blocks
@@ -66,18 +65,19 @@ def write_file(selection: Selection, path: Path, name: str, container: Container
 def _write(
     files: list[tuple[RowBuilder, str, Path, str]], container: Container, also: Iterable[Reader]
 ) -> list[DataFile]:
-    selections, writers = [builder.selection for builder, *_ in files], list[_Writer]()
+    selections = [builder.selection for builder, *_ in files]
+    writers: dict[RowBuilder, dict[str, _Writer]] = {builder: {} for builder, *_ in files}
 
     def write(block: Block) -> Iterator[Task]:
-        for (builder, split, _, _), writer in zip(files, writers, strict=True):
-            if len(kept := block.part_of(builder.selection.kept).filter(col("split") == split)):
-                yield writer(builder.cells(block, kept))
+        for builder, by_split in writers.items():
+            yield from (by_split[split](cells) for split, cells in builder.cells(block).items())
 
     with ExitStack() as stack:
-        for builder, _, path, _ in files:
+        for builder, split, path, _ in files:
             require_fit(builder.selection.options.format, container)
-            writers.append(stack.enter_context(_WRITERS[container](path, builder.columns)))
-        read_blocks(selections[0].tables, items_of(selections), "Writing rows", [write, *also])
+            writers[builder][split] = stack.enter_context(_WRITERS[container](path, builder.columns))
+        items = items_of([builder.selection for builder in writers])
+        read_blocks(selections[0].tables, items, "Writing rows", [write, *also])
     return [
         DataFile(
             name, each.options.format, split, each.counts.rows[split], path.stat().st_size, file_hash(path)
@@ -124,15 +124,22 @@ def _parquet(path: Path, columns: list[Column]) -> Iterator[_Writer]:
     # Statistics and dictionaries of long texts only cost time.
     plainly = {"compression": "zstd", "write_statistics": False, "use_dictionary": False}
 
-    def write(rows: Callable[[], pl.DataFrame]) -> None:
+    def write(rows: pl.LazyFrame) -> None:
         nonlocal waiting
-        waiting = pa.concat_tables([waiting, rows().to_arrow().cast(schema)])
-        while len(waiting) >= ROWS_PER_GROUP or waiting.nbytes > 4 * BLOCK_BYTES:
-            writer.write_table(waiting.slice(0, ROWS_PER_GROUP).combine_chunks())
-            waiting = waiting.slice(min(ROWS_PER_GROUP, len(waiting)))
+        frame = rows.collect()
+        # A text that many rows share is copied for each of them, so one group is converted at a time.
+        while len(frame):
+            room = ROWS_PER_GROUP - len(waiting)
+            waiting, frame = (
+                pa.concat_tables([waiting, frame.head(room).to_arrow().cast(schema)]),
+                frame.slice(room),
+            )
+            if len(waiting) == ROWS_PER_GROUP or waiting.nbytes > 2 * BLOCK_BYTES:
+                writer.write_table(waiting.combine_chunks())
+                waiting = pa.Table.from_batches([], schema)
 
     with pq.ParquetWriter(path, schema, write_page_index=True, **plainly) as writer:
-        yield lambda cells: partial(write, frame_of(cells, columns).collect)
+        yield lambda cells: partial(write, frame_of(cells, columns))
         if len(waiting):
             writer.write_table(waiting.combine_chunks())
 

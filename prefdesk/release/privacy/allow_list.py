@@ -17,7 +17,7 @@ from prefdesk.release.history import releases
 from prefdesk.study.tables.core import Tables
 from prefdesk.study.tables.items import Slices
 from prefdesk.study.tables.slices import STANDARD_SLICES, slice_values
-from prefdesk.study.tables.source import lookup
+from prefdesk.study.tables.source import least_of
 from prefdesk.study.tables.status import TERMS
 
 _PSEUDONYM = re.compile(r"[a-z]+-[0-9a-f]{10}")
@@ -31,6 +31,7 @@ class AllowList:
         self._columns = options.columns
         self._names = (*STANDARD_SLICES, *options.columns)
         self._slices = cache(self._public_slices)
+        self._values: dict[str, pl.Series] = {}
         implied = {"sft": ["rewrites"], "critique": ["rationales"]}.get(options.format, [])
         self.extras = frozenset([*options.include, *implied])
 
@@ -73,15 +74,14 @@ class AllowList:
             return self.text(self._study.generators[sitting.generator].model)
         return self.annotator(sitting.annotator)
 
-    @cached_property
-    def slices(self) -> pl.DataFrame:
-        """A row per item, with a column for each standard slice and each extra one that was asked for."""
-        return pl.DataFrame({name: self.slice(name) for name in self._names})
-
-    def slice(self, name: str) -> pl.Series:
-        values = slice_values(self._tables, name)
-        known = values.drop_nulls().unique()
-        return values.replace(known, pl.Series([self._value(name, each) for each in known], dtype=pl.String))
+    def slice(self, name: str, items: pl.Series) -> pl.Series:
+        """These items' values, or null."""
+        if name not in self._values:
+            values = slice_values(self._tables, name)
+            known = values.drop_nulls().unique()
+            public = pl.Series([self._value(name, each) for each in known], dtype=pl.String)
+            self._values[name] = values.replace(known, public).cast(pl.Categorical)
+        return self._values[name].gather(items).cast(pl.String)
 
     def source_ids(self, items: Iterable[int]) -> dict[int, str]:
         """By the number of the item; none unless they were asked for."""
@@ -109,9 +109,10 @@ class AllowList:
     @cached_property
     def models(self) -> pl.Series:
         """For each response, the model that wrote it; of several the first by name, and empty if unknown."""
-        tables = self._tables
-        first = tables.authors.select("response", model=self._model_name).group_by("response").min()
-        return first["model"].gather(lookup(tables.responses["response"], first["response"])).fill_null("")
+        authors = self._tables.authors.select("response", model=self._model_name)
+        return least_of(authors["model"], authors["response"], self._tables.responses["response"]).fill_null(
+            ""
+        )
 
     def listing(self, listing: Listing) -> Listing:
         return replace(
@@ -144,11 +145,7 @@ class AllowList:
     @cached_property
     def _model_name(self) -> pl.Expr:
         names = {id_: model_name(self.generator(each)) for id_, each in self._study.generators.items()}
-        return (
-            pl.col("generator").replace_strict(names, return_dtype=pl.String)
-            if names
-            else pl.col("generator")
-        )
+        return pl.col("generator").replace_strict(names, default=None, return_dtype=pl.String)
 
     def _value(self, name: str, value: str) -> str:
         return value if name in self._columns else self.text(value)

@@ -38,7 +38,7 @@ class Scanner:
     """Searches all the text that a release lets out. It can `read` along while the files are written."""
 
     def __init__(self, scope: Scope) -> None:
-        self._scope, self._read = scope, set[int]()
+        self._scope, self._reached = scope, -1
         self._found: dict[tuple[Kind, str], set[tuple[Id, str]]] = {}
         general = {id_: _prose(scope.allowed.rubric(each)) for id_, each in scope.study.rubrics.items()}
         general |= {id_: "\n".join(map(str, astuple(each))) for id_, each in scope.generators.items()}
@@ -46,15 +46,15 @@ class Scanner:
 
     def read(self, block: Block) -> None:
         ids = dict(block.items["item", "id"].iter_rows())
-        if ids.keys() <= self._read:
+        if max(ids) <= self._reached:
             return
         self._search(
             [(ids[item], id_, "\n".join(texts_of(each))) for item, id_, each in self._records(block)]
         )
-        self._read.update(ids)
+        self._reached = max(ids)
 
     def findings(self) -> list[Finding]:
-        if len(self._read) < len(self._scope.released):
+        if (self._scope.released > self._reached).any():
             read_blocks(self._scope.tables, self._scope.released, "Looking for PII and keys", [self.read])
         accepted = _accepted(self._scope.tables.rulings)
         return [
@@ -81,8 +81,8 @@ class Scanner:
             if (shown := allowed.listing(listing)).slices or shown.source_id:
                 yield item, id_, replace(shown, conversation="")
         if allowed.extras:
-            for number, item in block.part_of(self._scope.judgments)["judgment", "item"].iter_rows():
-                if number in block.notes:
+            for number, item in block.judgment_rows["judgment", "item"].iter_rows():
+                if number in block.notes and self._scope.leaves[number]:
                     yield item, block.notes[number][0], allowed.note(block.notes[number][1])
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 import jinja2
+import polars as pl
 from msgspec import Struct
 from polars import col
 
@@ -14,7 +15,7 @@ from prefdesk.records.base import Id
 from prefdesk.records.types import SIMULATED, Generator, model_name
 from prefdesk.release.formats import catalog
 from prefdesk.release.publish.card_header import card_header, split_name
-from prefdesk.release.publish.gates import Gate, coefficient, percent
+from prefdesk.release.publish.gates import Gate, coefficient, gates_of, percent
 from prefdesk.release.publish.manifest import MANIFEST, PUBLIC_PACK
 from prefdesk.release.publish.scope import Scope
 from prefdesk.reporting.render import charts
@@ -59,7 +60,16 @@ class Card(Struct, frozen=True):
     """SVG text, by the path that the Markdown refers to."""
 
 
-def card_of(scope: Scope, gates: list[Gate], statement: Statement, container: Container) -> Card:
+def assess(scope: Scope, statement: Statement, container: Container) -> tuple[list[Gate], Card]:
+    """The gates and the card. The statistics behind them are then let go, since writing needs the room."""
+    gates = gates_of(scope)
+    card = _card(scope, gates, statement, container)
+    del scope.sample
+    scope.selector.forget_clusters()
+    return gates, card
+
+
+def _card(scope: Scope, gates: list[Gate], statement: Statement, container: Container) -> Card:
     scope.selector.progress("Writing the data card", 0, 0)
     name = statement.repository.rpartition("/")[2] or f"Preference data ({scope.main.options.format})"
     drawn = _charts(scope)
@@ -130,10 +140,7 @@ def _charts(scope: Scope) -> dict[str, str]:
 
 def _slices(scope: Scope) -> dict[str, list[tuple[str, int]]]:
     """For each slice that some row states, the rows that have each value, the commonest first."""
-    found = {
-        name: count_values(scope.allowed.slice(name).gather(scope.row_items).fill_null(""))
-        for name in _SLICES
-    }
+    found = {name: count_values(scope.allowed.slice(name, scope.row_items).fill_null("")) for name in _SLICES}
     return {
         name: sorted(values.items(), key=lambda each: (-each[1], each[0]))
         for name, values in found.items()
@@ -143,15 +150,20 @@ def _slices(scope: Scope) -> dict[str, list[tuple[str, int]]]:
 
 def _authors(scope: Scope) -> list[tuple[Generator | None, int]]:
     """How many of the rows' items' responses each generator wrote. A text that two wrote counts for both."""
-    responses = scope.tables.responses.filter(col("item").is_in(scope.row_items.implode())).select("response")
+    tables = scope.tables
+    in_rows = tables.responses["item"].is_in(scope.row_items.unique().implode())
     # Two generators can look alike from outside.
-    first = {each: id_ for id_, each in scope.generators.items()}
-    same = {id_: first[each] for id_, each in scope.generators.items()}
-    authors = responses.join(scope.tables.authors, on="response", how="left")
-    distinct = authors.select("response", col("generator").replace(same).fill_null("")).unique()
-    written = {
-        scope.generators.get(id_): number for id_, number in count_values(distinct["generator"]).items()
+    public = list(scope.generators.values())
+    places = {each: at for at, each in enumerate(public)}
+    number = {id_: places[each] for id_, each in scope.generators.items()}
+    authors = tables.authors.filter(in_rows.gather(tables.authors["response"]))
+    generator = col("generator").replace_strict(number, default=None, return_dtype=pl.Int64)
+    distinct = authors.select("response", generator).unique()
+    written: dict[Generator | None, int] = {
+        public[at]: count for at, count in distinct["generator"].value_counts().iter_rows()
     }
+    if unknown := int(in_rows.sum()) - distinct["response"].n_unique():
+        written[None] = unknown
     return sorted(written.items(), key=lambda each: (-each[1], repr(each[0])))
 
 
@@ -178,8 +190,9 @@ class Panel(Struct, frozen=True):
 
 
 def panel_of(scope: Scope) -> Panel:
+    leaving = scope.judgments("standing", "sitting", "by", "person", "round", "abstain")
     counting, sittings = (
-        scope.judgments.filter(col("standing") == "counted"),
+        leaving.filter(col("standing") == "counted"),
         [*scope.study.sittings.values()],
     )
     given = [(sittings[at], number) for at, number in sorted(counting["sitting"].value_counts().iter_rows())]
@@ -192,7 +205,7 @@ def panel_of(scope: Scope) -> Panel:
         names.setdefault(kind, set()).add(scope.allowed.who(sitting))
         if sitting.by == "person" and sitting.points:
             scales[sitting.points] += number
-    people, standings = counting.filter(col("by") == "person"), count_values(scope.judgments["standing"])
+    people, standings = counting.filter(col("by") == "person"), count_values(leaving["standing"])
     return Panel(
         judgments=dict(judgments),
         names={kind: sorted(some - {""}) for kind, some in names.items()},

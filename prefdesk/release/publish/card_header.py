@@ -17,9 +17,7 @@ _OPTIONAL = ("strength", "best", "good", "a", "b", "rewritten")
 
 
 def card_header(scope: Scope, container: Container, *, name: str, licence: str) -> str:
-    languages = set(
-        map(str.lower, scope.allowed.slices["language"].gather(scope.row_items).drop_nulls().unique())
-    )
+    languages = set(map(str.lower, scope.allowed.slice("language", scope.row_items).drop_nulls().unique()))
     digits = len(str(sum(scope.main.counts.rows.values())))
     header = {
         "pretty_name": name,

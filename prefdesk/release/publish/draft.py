@@ -17,9 +17,9 @@ from prefdesk.release.formats.catalog import require_fit
 from prefdesk.release.formats.writers import write_splits
 from prefdesk.release.history import record_release
 from prefdesk.release.privacy.scan import Finding, Scanner, accept
-from prefdesk.release.publish.card import Statement, card_of
+from prefdesk.release.publish.card import Statement, assess
 from prefdesk.release.publish.folder import cautions, finish_folder
-from prefdesk.release.publish.gates import Gate, gates_of
+from prefdesk.release.publish.gates import Gate
 from prefdesk.release.publish.hub import Destination, Upload, require_token, upload
 from prefdesk.release.publish.manifest import PUBLIC_PACK
 from prefdesk.release.publish.public_pack import PublicPack
@@ -57,8 +57,8 @@ class Draft:
     """A release that is worked out and not yet written. It holds for as long as the pack does not change."""
 
     def __init__(self, to: Destination, scope: Scope, statement: Statement) -> None:
-        self.to, self.scope, self.gates = to, scope, gates_of(scope)
-        self.card = card_of(scope, self.gates, statement, "parquet")
+        self.to, self.scope = to, scope
+        self.gates, self.card = assess(scope, statement, "parquet")
         self.counts: dict[str, Counts] = {each.options.format: each.counts for each in scope.selections}
         self.scanner = Scanner(scope)
 

@@ -9,8 +9,8 @@ from prefdesk.options.exports import Container
 from prefdesk.release.formats.catalog import llamafactory_entries
 from prefdesk.release.formats.writers import DataFile, file_hash, write_splits
 from prefdesk.release.privacy.scan import Finding, Scanner
-from prefdesk.release.publish.card import Card, Statement, card_of
-from prefdesk.release.publish.gates import Gate, gates_of
+from prefdesk.release.publish.card import Card, Statement, assess
+from prefdesk.release.publish.gates import Gate
 from prefdesk.release.publish.manifest import CARD, Listed, Manifest, write_manifest
 from prefdesk.release.publish.public_pack import public_options
 from prefdesk.release.publish.scope import Scope
@@ -24,14 +24,14 @@ def write_folder(
 ) -> tuple[list[DataFile], list[str]]:
     """Fill the folder of an export. Returns its files of rows, and what the lead should be told."""
     scanner = Scanner(scope := Scope([selection]))
+    gates, card = assess(scope, Statement(), container)
     files = write_splits([selection], folder, container, [scanner.read])
     if selection.options.format == "llamafactory":
         entries = llamafactory_entries(selection, {file.split: Path(file.path).name for file in files})
         (folder / "llamafactory/dataset_info.json").write_bytes(
             msgspec.json.format(msgspec.json.encode(entries))
         )
-    gates = gates_of(scope)
-    finish_folder(folder, scope, files, gates, card_of(scope, gates, Statement(), container))
+    finish_folder(folder, scope, files, gates, card)
     return files, cautions(gates, scanner.findings())
 
 

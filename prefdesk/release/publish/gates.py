@@ -213,11 +213,15 @@ def _isolation(scope: Scope, limits: Settings) -> Iterator[_Line]:
 
 def _lineage(scope: Scope, limits: Settings) -> Iterator[_Line]:
     items = scope.row_items.unique()
-    stray = scope.judgments.filter(
-        col("standing") == "counted",
-        col("delivery").is_null() & col("assignment").is_null() & ~col("by").is_in(["model", "check"]),
-        col("item").is_in(items.implode()),
-    )["item"].unique()
+    stray = (
+        scope.judgments("item", "standing", "delivery", "assignment", "by")
+        .filter(
+            col("standing") == "counted",
+            col("delivery").is_null() & col("assignment").is_null() & ~col("by").is_in(["model", "check"]),
+            col("item").is_in(items.implode()),
+        )["item"]
+        .unique()
+    )
     if len(unsourced := items.filter(scope.tables.items["listing"].gather(items).is_null())):
         yield _Line("fail", f"No source row is known for {_items(scope, unsourced)}.")
     if len(stray):

@@ -54,7 +54,7 @@ class PublicPack:
     def __init__(self, scope: Scope, pack: Pack) -> None:
         self._scope, self._tables, self._allowed, self._pack = scope, scope.tables, scope.allowed, pack
         # The lead's whole study is in memory too.
-        pack.limit_cache(4 * SMALL_CACHE_KIB)
+        pack.limit_cache(SMALL_CACHE_KIB)
         self._pending: list[Encoded] = []
         self._parts: dict[str, list[Id]] = {_RELEASED: []}
         self._sizes: Counter[str] = Counter()
@@ -66,7 +66,7 @@ class PublicPack:
         for id_, rubric in scope.study.rubrics.items():
             revises = sorted(self._rubrics[each] for each in rubric.revises if each in self._rubrics)
             self._rubrics[id_] = self._keep(replace(self._allowed.rubric(rubric), revises=tuple(revises)))
-        self._judgments = _with_turns(scope)
+        self._turns = _turns(scope)
         self._rulings: dict[int, list[tuple[int, Ruled]]] = {}
         for turn, ruled in enumerate(self._tables.adjudications if "person" in scope.sources else ()):
             self._rulings.setdefault(ruled.item, []).append((turn, ruled))
@@ -105,7 +105,7 @@ class PublicPack:
         self._add_parts(
             brought | {_RELEASED: [*brought[_RELEASED], *((id_, "") for id_ in set(listings.values()))]}
         )
-        rows = [(id_, item, digits(responses)) for (item, responses), id_ in made.items()]
+        rows = [(bytes.fromhex(id_), item, digits(responses)) for (item, responses), id_ in made.items()]
         self._stored.append(pl.DataFrame(rows, ["id", "item", "picks"], orient="row"))
         # Sorted, since the order of the lead's own records could tell who is who.
         texts = [(id_, kind, body) for kind, rows in block.stored_texts.items() for _, id_, body in rows]
@@ -166,11 +166,16 @@ class PublicPack:
     ) -> dict[str, list[tuple[Id, Id]]]:
         """Returns what each delivery brought: the id of a listing, if any, and of a judgment."""
         brought: dict[str, list[tuple[Id, Id]]] = {name: [] for name in _DELIVERIES}
-        rows = {block.judgments[row[0]][0]: row for row in block.part_of(self._judgments).iter_rows()}
+        listed = of(self._tables.listings["order"], "listing")
+        leaving = block.judgment_rows.filter(of(self._scope.leaves, "judgment")).select(
+            *("judgment", "item", "answer", "sitting", "round", "purpose", "standing", "listing"),
+            other_order=pl.when(listed != of(self._tables.items["order"], "item")).then(listed),
+        )
+        rows = {block.judgments[row[0]][0]: row for row in leaving.iter_rows()}
         ids: dict[Id, Id] = {}
         equal: Counter[Id] = Counter()
         for id_ in _earlier_first({id_: block.judgments[row[0]][1].supersedes for id_, row in rows.items()}):
-            number, item, answer, sitting, round_, purpose, standing, listing, turn, other_order = rows[id_]
+            number, item, answer, sitting, round_, purpose, standing, listing, other_order = rows[id_]
             old, note = block.judgments[number][1], note_of(self._allowed, block, number)
             judgment = replace(
                 old,
@@ -180,7 +185,7 @@ class PublicPack:
                 counter=0,
                 occurrence=0,
                 note=self._keep(note) if note.rationale or note.rewrite else "",
-                time=turn,
+                time=self._turns.get(number, 0),
                 supersedes=ids.get(old.supersedes, ""),
             )
             first = ids[id_] = self._keep(judgment)
@@ -219,23 +224,16 @@ class PublicPack:
         return self._keep(sitting)
 
 
-def _with_turns(scope: Scope) -> pl.DataFrame:
-    """The judgments that leave. Clock times stay behind, so a `turn` orders one person's rival answers."""
-    tables, rows = scope.tables, scope.judgments
-    on_pairs = tables.votes.with_columns(round=of(tables.judgments["round"], "judgment"))
-    again = on_pairs.filter(pl.struct("person", "round", "pair").is_duplicated())["judgment"]
-    has_rival = pl.struct("person", "round", "item", "picks").is_duplicated() | col("judgment").is_in(
-        again.implode()
-    )
-    rivals = rows.filter(col("person") != ANONYMOUS, has_rival).sort("time", "judgment")
-    rivals = rivals.with_columns(prompt=of(tables.items["prompt"], "item"))
-    turns = rivals.select("judgment", turn=pl.int_range(pl.len()).over("person", "prompt"))
-    listed = of(tables.listings["order"], "listing")
-    return rows.join(turns, on="judgment", how="left", maintain_order="left").select(
-        *("judgment", "item", "answer", "sitting", "round", "purpose", "standing", "listing"),
-        col("turn").fill_null(0),
-        other_order=pl.when(listed != of(tables.items["order"], "item")).then(listed),
-    )
+def _turns(scope: Scope) -> dict[int, int]:
+    """Clock times stay behind, so one person's rival answers to a prompt are numbered in their order."""
+    tables, rows = scope.tables, scope.judgments("judgment", "item", "picks", "person", "round", "time")
+    round_ = of(tables.judgments["round"], "judgment")
+    # Equal hashes by chance only number an answer that has no rival.
+    again = tables.votes.filter(pl.struct("person", "pair", round=round_).hash().is_duplicated())["judgment"]
+    has_rival = pl.struct("person", "round", "item", "picks").hash().is_duplicated()
+    rivals = rows.filter(col("person") != ANONYMOUS, has_rival | col("judgment").is_in(again.implode()))
+    rivals = rivals.sort("time", "judgment").with_columns(prompt=of(tables.items["prompt"], "item"))
+    return dict(rivals.select("judgment", turn=pl.int_range(pl.len()).over("person", "prompt")).iter_rows())
 
 
 def _earlier_first(supersedes: dict[Id, Id]) -> list[Id]:

@@ -9,7 +9,6 @@ from polars import col
 
 from prefdesk.records.base import Id
 from prefdesk.records.types import Generator
-from prefdesk.release.privacy.allow_list import AllowList
 from prefdesk.release.select.candidates import WON
 from prefdesk.release.select.filters import of
 from prefdesk.release.select.selection import Selection, items_of
@@ -26,7 +25,7 @@ class Scope:
         self.selector, self.tables, self.study = self.main.selector, self.main.tables, self.main.tables.study
         extras = {extra for selection in selections for extra in selection.allowed.extras}
         self.options = replace(self.main.options, format="consensus", include=tuple(sorted(extras)))
-        self.allowed = AllowList(self.tables, self.options)
+        self.allowed = self.selector.allowed(self.options)
         self.consensus = self.selector.consensus(self.main.options)
         self.sources = self.selector.sources(self.options)
         """Whose judgments may leave."""
@@ -37,7 +36,11 @@ class Scope:
         """The items that the rows were chosen from. The rows alone would hide ties and disagreement."""
         if any(selection.options.format == "votes" for selection in self.selections):
             return self.released
-        items = pl.concat([self.tables.judgments["item"], self.adjudicated, self.released]).unique().sort()
+        items = (
+            pl.concat([self.tables.judgments["item"].unique(), self.adjudicated, self.released])
+            .unique()
+            .sort()
+        )
         return items.filter(self.main.withheld.items.gather(items).is_null())
 
     @cached_property
@@ -45,15 +48,20 @@ class Scope:
         return pl.Series("item", sorted({each.item for each in self.tables.adjudications}), pl.Int64)
 
     @cached_property
-    def judgments(self) -> pl.DataFrame:
-        """Those on the judged items that may leave, ordered by item."""
+    def leaves(self) -> pl.Series:
+        """For each judgment, whether it is on a judged item and may leave."""
         counted_only = any(selection.options.counted_only for selection in self.selections)
-        return self.tables.judgments.filter(
+        may_leave = pl.all_horizontal(
             col("standing") == "counted" if counted_only else col("standing") != "withdrawn",
             col("by").is_in(self.sources),
             col("item").is_in(self.judged.implode()),
             of(self.main.withheld.pairs, "pair").is_null(),
-        ).sort("item", maintain_order=True)
+        )
+        return self.tables.judgments.select(may_leave).to_series()
+
+    def judgments(self, *columns: str) -> pl.DataFrame:
+        """Those that leave."""
+        return self.tables.judgments.select(columns).filter(self.leaves)
 
     @cached_property
     def sample(self) -> Sample:

@@ -49,9 +49,11 @@ def rounded(values: pl.Series, digits: int = 4) -> pl.Series:
 
 def judged_pairs(tables: Tables) -> pl.DataFrame:
     """Each `pair` that a counted judgment saw, and `by` whom, also where it implies no vote on that pair."""
-    asked = tables.judgments.filter(col("standing") == "counted").select("item", "picks", "by").unique()
+    asked = tables.judgments["item", "picks", "by", "pair"].filter(tables.judgments["standing"] == "counted")
+    larger = asked.filter(col("pair").is_null()).drop("pair").unique()
     saw = (col("picks").str.contains(col(side).cast(pl.String), literal=True) for side in ("first", "second"))
-    return asked.join(tables.item_pairs, on="item").filter(*saw).select("pair", "by")
+    within = larger.join(tables.item_pairs, on="item").filter(*saw)
+    return pl.concat([asked["pair", "by"].drop_nulls(), within["pair", "by"]])
 
 
 def voted_pairs(consensus: Consensus, *, in_every_item: bool) -> pl.DataFrame:

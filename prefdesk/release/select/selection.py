@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, cast
 
+import numpy as np
 import polars as pl
 from msgspec import Struct
 from msgspec.structs import replace
@@ -25,6 +26,7 @@ from prefdesk.records.codec import canonical, record_id
 from prefdesk.records.parts import in_parts
 from prefdesk.records.types import Release, ReleasePart, Source
 from prefdesk.release.carried_fit import consensus_for_release, published_of
+from prefdesk.release.history import releases
 from prefdesk.release.privacy.allow_list import AllowList
 from prefdesk.release.select import filters
 from prefdesk.release.select.candidates import as_candidates, single_judgments, voted_pairs
@@ -36,6 +38,7 @@ from prefdesk.stats.winners import Method
 from prefdesk.study.study import Study
 from prefdesk.study.tables.core import Tables, tables_of
 from prefdesk.study.tables.slices import find_slice
+from prefdesk.study.tables.source import compacted, least_of
 from prefdesk.version import VERSION
 from prefdesk.wording import counted
 
@@ -66,7 +69,7 @@ class Selection(Struct, frozen=True, kw_only=True, eq=False):
     method: str
     """The consensus method that was used; empty where the format needs none."""
     kept: pl.DataFrame
-    """The candidates that are in, ordered by item, each with its `split`."""
+    """The candidates that are in, ordered by item."""
     votes_apart: pl.DataFrame
     """For raw votes: those that stay behind, or whose standing is not their judgment's."""
     items: pl.DataFrame
@@ -98,6 +101,8 @@ class Selector:
         self.tables = tables_of(study, progress)
         self._fitted = [consensus] if consensus and not published_of(study) else []
         self._clusters: dict[bool, pl.DataFrame] = {}
+        self._allowed: dict[object, AllowList] = {}
+        self._drawn: dict[tuple[object, ...], pl.Series] = {}
 
     def sources(self, options: ExportOptions) -> tuple[Source, ...]:
         """Those whose votes have a say. An adjudication rests on the people's."""
@@ -125,10 +130,18 @@ class Selector:
             self._clusters[by_source] = clusters(self.tables, self.tables.items["item"], by_source)
         return self._clusters[by_source]
 
+    def allowed(self, options: ExportOptions) -> AllowList:
+        """Formats that let out the same share one."""
+        new = AllowList(self.tables, options)
+        return self._allowed.setdefault((options.columns, new.extras, len(releases(self.study))), new)
+
+    def forget_clusters(self) -> None:
+        self._clusters.clear()
+
     def select(self, options: ExportOptions) -> Selection:
         """Choose the rows. Nothing is written, so this also serves to preview the counts."""
         if (tables := tables_of(self.study, self.progress)) is not self.tables:
-            self.tables, self._fitted, self._clusters = tables, [], {}
+            self.tables, self._fitted, self._clusters, self._drawn, self._allowed = tables, [], {}, {}, {}
         unheeded = options.unheeded()
         # A published pack lacks a column that none of its items has.
         also = options.columns if published_of(self.study) else ()
@@ -145,9 +158,10 @@ class Selector:
         candidates = filters.leave_out(candidates, rules)
         if options.balance_length:
             candidates = filters.by_length(candidates, tables, options)
-        kept = (
-            candidates.filter(KEPT).sort("item", maintain_order=True).with_columns(split=of(splits, "item"))
-        )
+        kept = candidates.filter(KEPT)
+        if options.format in JUDGMENT_FORMATS:
+            kept = kept.drop("votes", "agreement", "confidence", "strength")
+        kept = compacted(kept.sort("item", maintain_order=True))
         rivals = tables.responses["item"].gather(kept["second"].drop_nulls())
         numbers = pl.concat([kept["item"], rivals]).unique().sort()
         items = tables.items[numbers].select(
@@ -156,7 +170,12 @@ class Selector:
         cut_off = tables.items["id"].gather(candidates.filter(KEPT & past_limit)["item"]).to_list()
         voted = tables.votes if options.format == "votes" else tables.votes.clear()
         votes = filters.leaving_votes(voted, withheld, options)
-        counts = count(candidates, splits.gather(_row_items(kept, votes, options)), len(cut_off), options)
+        counts = count(
+            candidates,
+            splits.gather(_row_items(kept, votes, len(tables.judgments), options)),
+            len(cut_off),
+            options,
+        )
         outline, fixed = _outline(tables, numbers), pinned.gather(numbers).count()
         notes = notes_on(
             options, counts, plain=outline.plain, unheeded=unheeded, past_limit=cut_off, pinned=fixed
@@ -166,7 +185,7 @@ class Selector:
             tables=tables,
             digest=self.study.digest,
             options=options,
-            allowed=AllowList(tables, options),
+            allowed=self.allowed(options),
             withheld=withheld,
             outline=outline,
             method="" if options.format in JUDGMENT_FORMATS else self.consensus(options).method,
@@ -183,7 +202,11 @@ class Selector:
         if not options.shares:
             return pinned, pinned.fill_null(UNSPLIT)
         pinned = pinned if options.resplit else pinned_splits(self.tables)
-        return pinned, draw_splits(self.tables, self.clusters(options.by_source), pinned, options)
+        # Each format of a release gets the same splits.
+        key = options.shares, options.seed, options.by_source, options.resplit, len(releases(self.study))
+        if key not in self._drawn:
+            self._drawn = {key: draw_splits(self.tables, self.clusters(options.by_source), pinned, options)}
+        return pinned, self._drawn[key]
 
     def _candidates(self, options: ExportOptions, withheld: Withheld) -> pl.DataFrame:
         tables, name = self.tables, options.format
@@ -206,12 +229,13 @@ class Selector:
         return filters.by_text(found, tables, options) if name in TRAINING_FORMATS else found
 
 
-def _row_items(kept: pl.DataFrame, votes: pl.DataFrame, options: ExportOptions) -> pl.Series:
+def _row_items(kept: pl.DataFrame, votes: pl.DataFrame, judgments: int, options: ExportOptions) -> pl.Series:
     """The item of each row."""
     if options.format == "votes":
-        return kept["item", "judgment"].join(votes.filter(KEPT)[["judgment"]], on="judgment", how="left")[
-            "item"
-        ]
+        implied = np.bincount(votes["judgment"].filter(votes["reason"].is_null()), minlength=judgments)
+        return pl.Series(
+            np.repeat(kept["item"].to_numpy(), np.maximum(implied[kept["judgment"].to_numpy()], 1))
+        )
     return kept["item"].unique() if options.format == "ranking" else kept["item"]
 
 
@@ -230,17 +254,18 @@ def _weights(tables: Tables, items: pl.Series, format_name: str) -> pl.Series:
     """The turns of one conversation share a weight of one."""
     if format_name not in TRAINING_FORMATS:
         return pl.ones(len(items), eager=True)
-    roles = of(tables.prompt_stats["roles"], "prompt") + of(tables.response_stats["roles"], "first_response")
-    turns = (
-        tables.items[items]
-        .select(
-            "item", opening=of(tables.prompt_stats["opening"], "prompt"), depth=roles.str.count_matches("u")
-        )
-        .join(conversations(tables).group_by("item").min(), on="item", how="left", maintain_order="left")
-        .with_columns(unnamed=pl.when(col("conversation").is_null()).then("opening"))
+    asked, answered = (
+        each["roles"].str.count_matches("u") for each in (tables.prompt_stats, tables.response_stats)
     )
-    distinct = pl.struct("conversation", "opening", "depth").is_first_distinct()
-    length = turns.with_columns(new=distinct).select(col("new").sum().over("conversation", "unnamed"))
+    named = conversations(tables)
+    turns = tables.items["prompt", "first_response"][items].select(
+        opening=of(tables.prompt_stats["opening"], "prompt"),
+        depth=of(asked, "prompt") + of(answered, "first_response"),
+        conversation=least_of(named["conversation"], named["item"], items),
+    )
+    group = pl.struct("conversation", pl.when(col("conversation").is_null()).then("opening")).hash()
+    turns = turns.select(group=group, new=pl.struct(pl.all()).hash().is_first_distinct())
+    length = turns.select(col("new").sum().over("group"))
     return pl.Series(1 / length.to_series().to_numpy())
 
 

@@ -12,7 +12,7 @@ from prefdesk.records.words import LETTERS
 from prefdesk.reporting.sample import ABSTAINED, Sample, share
 from prefdesk.stats import Contrast, Estimate
 from prefdesk.study.tables.core import Tables
-from prefdesk.study.tables.source import lookup
+from prefdesk.study.tables.source import least_of
 from prefdesk.study.tables.text_stats import Style
 
 SYCOPHANCY_SLICE = "sycophantic"
@@ -96,8 +96,7 @@ def bias_section(sample: Sample, won: pl.DataFrame | None = None) -> BiasSection
 
 def first_authors(tables: Tables) -> pl.Series:
     """For each response, the first by name of the models that wrote it; null if none is known."""
-    first = tables.authors.group_by("response").agg(col("model").min())
-    return first["model"].gather(lookup(tables.responses["response"], first["response"]))
+    return least_of(tables.authors["model"], tables.authors["response"], tables.responses["response"])
 
 
 def lean(votes: pl.DataFrame, side: pl.Series, reason: str) -> Estimate:

@@ -141,4 +141,4 @@ def _peoples_votes(sample: Sample) -> pl.DataFrame:
         usable,
     )
     judgments = pl.concat([sample.judgments.filter("raw")["judgment"], again["judgment"]])
-    return tables.votes.filter(col("judgment").is_in(judgments.implode()))
+    return tables.votes.filter(col("judgment").is_in(judgments.implode()), col("standing") != "excluded")

@@ -24,7 +24,7 @@ from prefdesk.records.verdict import Order
 from prefdesk.study.study import Study
 from prefdesk.study.tables.items import Slices
 from prefdesk.study.tables.judgments import Answer, JudgmentTables, ranks_of
-from prefdesk.study.tables.source import Source, lookup, row_numbers, rows_about
+from prefdesk.study.tables.source import Source, compacted, lookup, row_numbers, rows_about
 from prefdesk.study.tables.status import item_statuses, pair_statuses
 from prefdesk.study.tables.stored import keys, order_of
 from prefdesk.study.tables.text_stats import NOTES
@@ -188,7 +188,7 @@ class Tables:
             for index, id_ in enumerate(ids)
             if id_
         ]
-        schema = {"lineup": pl.Int64, "index": pl.Int64, "generator": pl.String, "model": pl.Int64}
+        schema = {"lineup": pl.Int64, "index": pl.Int64, "generator": pl.Categorical, "model": pl.Int64}
         return pl.DataFrame(rows, schema, orient="row")
 
     @cached_property
@@ -404,9 +404,10 @@ def _with_rulings(
             )
         )
 
-    return frame.with_columns(
+    ruled = frame.with_columns(
         gold=column({row: value for row, value, _ in gold}, pl.Int64),
         gold_rubric=column({row: each.rubric for row, _, each in gold if isinstance(each, Gold)}, pl.String),
         ruling=column({row: value for row, value, _ in adjudications}, pl.Int64),
         adjudicated=column({row: True for row, _, _ in adjudications}, pl.Boolean).fill_null(False),
     )
+    return compacted(ruled)

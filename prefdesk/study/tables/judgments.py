@@ -12,7 +12,7 @@ from prefdesk.records.types import Purpose
 from prefdesk.records.types import Source as By
 from prefdesk.records.verdict import Order, Verdict
 from prefdesk.study.tables.items import ItemTables
-from prefdesk.study.tables.source import Source, lookup, numbered
+from prefdesk.study.tables.source import Source, compacted, lookup, numbered
 from prefdesk.study.tables.stored import JUDGMENTS, TASKS, keys, order_of
 
 Standing = Literal[
@@ -271,8 +271,11 @@ class JudgmentTables:
         )
         found = found.with_columns(standing=self._among_rivals(found, answers))
         found = found.with_columns(unexcluded=col("standing") == "counted" if before is None else before)
-        marks = found["judgment", "item", "marks", "picks"].filter(col("marks") != "[[],[]]")
-        return found.drop("shown", "subject", "marks").rechunk(), answers, marks
+        # Only a key has quotes.
+        ticked = [text for text in found["marks"].unique() if '"' in text]
+        marks = found["judgment", "item", "marks", "picks"].filter(col("marks").is_in(ticked))
+        small = col("sitting", "answer", "assignment", "delivery").cast(pl.Int32)
+        return compacted(found.drop("shown", "subject", "marks").with_columns(small)), answers, marks
 
     def _answer(self, text: str, picks: str) -> Answer:
         verdict, shown = _decode_answer(text)

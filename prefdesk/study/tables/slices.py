@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 import polars as pl
-from polars import col
 
 from prefdesk.errors import InputError
 from prefdesk.records.types import folded
 from prefdesk.study.tables.core import Tables
-from prefdesk.study.tables.source import lookup
+from prefdesk.study.tables.source import least_of
 from prefdesk.wording import listed
 
 STANDARD_SLICES = ("source", "language", "domain", "risk")
@@ -25,10 +24,8 @@ def slice_names(tables: Tables) -> list[str]:
 def slice_values(tables: Tables, name: str) -> pl.Series:
     """Each item's value, or null. Where its listings disagree, the least stands."""
     values = pl.Series([dict(each).get(name) for each in tables.slice_sets], dtype=pl.String)
-    given = tables.listings.filter("current").select("item", value=pl.lit(values).gather(col("slices")))
-    if given["item"].n_unique() < len(given):
-        given = given.group_by("item").agg(col("value").min())
-    return given["value"].gather(lookup(tables.items["item"], given["item"])).alias(name)
+    given = tables.listings["item", "slices"].filter(tables.listings["current"])
+    return least_of(values.gather(given["slices"]), given["item"], tables.items["item"]).alias(name)
 
 
 def find_slice(tables: Tables, typed: str, also: Sequence[str] = ()) -> str:

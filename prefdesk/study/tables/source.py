@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from typing import cast
 
 import polars as pl
 
@@ -72,6 +73,13 @@ class Source:
 
 def lookup(wanted: pl.Series, known: pl.Series) -> pl.Series:
     """Where each wanted value stands among the known ones, which are distinct; null where it does not."""
+    if wanted.dtype == known.dtype == pl.Int64 and len(known) and not known.has_nulls():
+        # Row numbers index an array, which takes a fraction of a join's time and memory.
+        both = pl.concat([wanted, known])
+        low, high = cast(tuple[int, int], (both.min(), both.max()))
+        if 0 <= low <= high < 4 * len(both):
+            places = pl.repeat(None, high + 1, dtype=pl.Int64, eager=True).alias("row")
+            return places.scatter(known, row_numbers(len(known))).gather(wanted)
     rows = pl.DataFrame({"value": known, "row": row_numbers(len(known))})
     return (
         wanted.alias("value")
@@ -79,6 +87,14 @@ def lookup(wanted: pl.Series, known: pl.Series) -> pl.Series:
         .join(rows, on="value", how="left", maintain_order="left")["row"]
         .rechunk()
     )
+
+
+def least_of(values: pl.Series, owners: pl.Series, wanted: pl.Series) -> pl.Series:
+    """For each wanted owner, the least of its values; null if it has none."""
+    rows = pl.DataFrame({"owner": owners, "value": values})
+    if owners.n_unique() < len(owners):
+        rows = rows.group_by("owner").min()
+    return rows["value"].gather(lookup(wanted, rows["owner"])).alias(values.name)
 
 
 def count_values(column: pl.Series, order: Sequence[str] = ()) -> dict[str, int]:
@@ -93,6 +109,12 @@ def row_numbers(count: int) -> pl.Series:
 
 def numbered(frame: pl.DataFrame, name: str) -> pl.DataFrame:
     return frame.select(pl.int_range(pl.len(), dtype=pl.Int64).alias(name), pl.all()).rechunk()
+
+
+def compacted(frame: pl.DataFrame) -> pl.DataFrame:
+    """A finished table: in one piece, and with no room taken by a column that this study leaves empty."""
+    empty = {each.name: pl.lit(None, each.dtype) for each in frame if each.null_count() == len(frame)}
+    return frame.rechunk().with_columns(**empty)
 
 
 def rows_about(study: Study, items: Collection[Id]) -> dict[str, list[Row]]:

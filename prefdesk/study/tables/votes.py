@@ -58,7 +58,11 @@ class VoteTables:
             why = pl.when(gone).then(pl.lit("excluded", STANDING)).otherwise(pl.lit("outdated", STANDING))
             apart = (col("standing") == "counted") & ~col("counted")
             votes = votes.with_columns(standing=pl.when(apart).then(why).otherwise("standing"))
-        return votes.drop("answer", "round", "time", "points", "own_points").rechunk()
+        return (
+            votes.drop("answer", "round", "time", "points", "own_points")
+            .cast(dict.fromkeys(("first", "second", "shown", "steps"), pl.Int8))
+            .rechunk()
+        )
 
     @cached_property
     def marks(self) -> pl.DataFrame:
