@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -299,10 +299,10 @@ class Pack:
             if ids is None or record.hex() in ids
         )
 
-    def copies(self, ids: Iterable[bytes]) -> Iterator[Values]:
-        """These records, checked and in the order given, for other packs to `insert`."""
+    def copies(self, ids: Iterable[bytes], checked: Container[str] = ()) -> Iterator[Values]:
+        """These records in the order given, for other packs to `insert`. Kinds not yet `checked` are now."""
         for id_, kind, body in self._rows(ids):
-            yield self._checked(kind, id_, body)
+            yield as_inserted(kind, id_, body) if kind in checked else self._checked(kind, id_, body)
 
     def encoded(self, ids: Iterable[Id]) -> Iterator[Encoded]:
         """The canonical bytes of these records, in the order given."""

@@ -1,6 +1,7 @@
 """Assignments' blinded packs, built fresh from the few records that judging needs."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -20,15 +21,17 @@ _RECORDS_AT_ONCE, _CACHE_KIB = 4000, 256
 
 
 def write_blinded_packs(study: Study, paths: Mapping[Id, Path], progress: Progress = silent) -> None:
-    """Write each assignment's pack to its path. A text that several hold is read and checked once.
+    """Write each assignment's pack to its path. A text that several hold is read once.
 
-    Records go in by id, so that their order tells nothing of sources, gold or other people.
+    Records go in by id, so that their order tells nothing of sources, gold or other people. The caller has
+    loaded the tables' statistics of the texts, which checks each against its id.
     """
     for number, assignments in enumerate(in_parts(list(paths), PACKS_AT_ONCE)):
-        with ExitStack() as finishing:
+        with ExitStack() as on_failure, ThreadPoolExecutor(2) as threads:
+            finishing = [on_failure.enter_context(ExitStack()) for _ in assignments]
             packs = [
-                finishing.enter_context(create_pack(paths[id_], "blinded", overwrite=True))
-                for id_ in assignments
+                stack.enter_context(create_pack(paths[id_], "blinded", overwrite=True))
+                for stack, id_ in zip(finishing, assignments, strict=True)
             ]
             for pack in packs:
                 pack.limit_cache(_CACHE_KIB)
@@ -37,6 +40,8 @@ def write_blinded_packs(study: Study, paths: Mapping[Id, Path], progress: Progre
                 progress("Writing", before + int(share * count), len(paths))
 
             run_alongside(_insertions(study, packs, _holders(study, assignments), written))
+            # Sealing and syncing need no Python.
+            list(threads.map(ExitStack.close, finishing))
 
 
 def _insertions(
@@ -45,7 +50,7 @@ def _insertions(
     for done, ids in enumerate(in_parts(sorted(holders), _RECORDS_AT_ONCE)):
         written(done * _RECORDS_AT_ONCE / len(holders))
         rows: list[list[Values]] = [[] for _ in packs]
-        for id_, row in zip(ids, study.pack.copies(ids), strict=True):
+        for id_, row in zip(ids, study.pack.copies(ids, checked=("prompt", "response")), strict=True):
             for holder in holders[id_]:
                 rows[holder].append(row)
         yield [partial(pack.insert, own) for pack, own in zip(packs, rows, strict=True)]

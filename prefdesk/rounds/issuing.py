@@ -92,6 +92,7 @@ def rewrite_round(
             f"The rounds with files are: {listed(map(str, rounds)) or 'none yet'}."
         )
     tables, ids = tables_of(study, progress), list(study.assignments)
+    _ = tables.prompt_stats, tables.response_stats
     gone = Counter(ids[at] for at in tables.tasks.filter(~may_be_shown(tables))["assignment"])
     issued = [
         _checked(study, each, gone[each.assignment])

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, cached_property
 from operator import itemgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from prefdesk.study.tables.core import Tables
 
 _WITH_PLACES = re.compile(r"(.+)/([1-9](?:-[1-9])*)")
+_REMEMBERED = 10_000
 
 
 class UnknownItemError(RowError):
@@ -52,12 +53,22 @@ class ItemFinder:
         as_exported: bool = False,
     ) -> None:
         self._study, self._reader, self._as_exported = study, reader, as_exported
-        self._items = dict(study.pack.read(Item))
         self._by_source_id: dict[str, list[Listing]] = defaultdict(list)
         self._imported: dict[Id, list[Listing]] = defaultdict(list)
         self._derived: dict[Id, list[Listing]] = defaultdict(list)
         outdated, self._taken_back = self._corrected_listings()
-        for _, listing in sorted(study.pack.read(Listing), key=itemgetter(0)):
+        # Many listings have the same order, models and slices, and one copy of those is enough.
+        once: Callable[[Any], Any] = cache(lambda value: value)
+        listings = (
+            (
+                id_,
+                replace(
+                    each, order=once(each.order), generators=once(each.generators), slices=once(each.slices)
+                ),
+            )
+            for id_, each in study.pack.read(Listing)
+        )
+        for _, listing in sorted(listings, key=itemgetter(0)):
             if listing.parent:
                 self._derived[listing.item].append(listing)
             elif not (outdated and listing in outdated):
@@ -66,14 +77,18 @@ class ItemFinder:
         self._generations: dict[str, list[Comparison]] = defaultdict(list)
         for generation in generations:
             self._generations[generation.source_id].append(generation)
-        self._candidates = lru_cache(10_000)(self._find)
+        self._found: dict[object, list[Subject]] = {}
 
     def by_id(self, row: Row) -> Subject:
         reader = self._reader
         typed = reader.text(row, "id")
         if not typed:
             raise RowError("it has no id")
-        found = self._candidates(typed, reader.turn(row), reader.models(row), reader.places(row))
+        named = typed, reader.turn(row), reader.models(row), reader.places(row)
+        if (found := self._found.get(named)) is None:
+            if len(self._found) > _REMEMBERED:
+                self._found.clear()
+            found = self._found[named] = self._find(*named)
         if len(found) > 1:
             # Two sources may use the same id, and then the row's other columns may tell which is meant.
             slices = set(reader.slices(row))
@@ -107,7 +122,7 @@ class ItemFinder:
 
     def _find(self, typed: str, turn: int, models: tuple[Generator, ...], places: Order) -> list[Subject]:
         listings = self._by_source_id.get(typed, [])
-        if typed in self._items and (places or not listings):
+        if (places or not listings) and typed in self._items:
             return self._by_item_id(typed, models, places)
         if not listings and typed not in self._generations:
             if places or not (split := _WITH_PLACES.fullmatch(typed)):
@@ -238,6 +253,10 @@ class ItemFinder:
     def _is_erased(self, item: Id) -> bool:
         record = self._items[item]
         return not self._study.rulings.erased.isdisjoint((record.prompt, *record.responses))
+
+    @cached_property
+    def _items(self) -> dict[Id, Item]:
+        return dict(self._study.pack.read(Item))
 
     @cached_property
     def _by_prompt(self) -> dict[Id, list[Id]]:

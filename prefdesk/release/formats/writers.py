@@ -19,7 +19,7 @@ from prefdesk.release.formats.rows import Cells, RowBuilder
 from prefdesk.release.select.selection import Selection, items_of
 from prefdesk.threads import Task
 
-ROWS_PER_GROUP = 1000
+ROWS_PER_GROUP, MOST_GROUPS = 1000, 300
 # A spreadsheet runs a cell that starts with one of these; an apostrophe in front keeps it text.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
@@ -75,7 +75,9 @@ def _write(
     with ExitStack() as stack:
         for builder, split, path, _ in files:
             require_fit(builder.selection.options.format, container)
-            writers[builder][split] = stack.enter_context(_WRITERS[container](path, builder.columns))
+            writers[builder][split] = stack.enter_context(
+                _WRITERS[container](path, builder.columns, builder.selection.counts.rows[split])
+            )
         items = items_of([builder.selection for builder in writers])
         read_blocks(selections[0].tables, items, "Writing rows", [write, *also])
     return [
@@ -91,7 +93,7 @@ def _values(cells: Cells) -> list[list[Any]]:
 
 
 @contextmanager
-def _jsonl(path: Path, columns: list[Column]) -> Iterator[_Writer]:
+def _jsonl(path: Path, columns: list[Column], rows: int) -> Iterator[_Writer]:
     names = {f"column{place}": column.name for place, column in enumerate(columns)}
     row, encode = msgspec.defstruct("Row", names, rename=names, gc=False), msgspec.json.Encoder().encode_lines
     with path.open("wb") as file:
@@ -99,7 +101,7 @@ def _jsonl(path: Path, columns: list[Column]) -> Iterator[_Writer]:
 
 
 @contextmanager
-def _csv(path: Path, columns: list[Column]) -> Iterator[_Writer]:
+def _csv(path: Path, columns: list[Column], rows: int) -> Iterator[_Writer]:
     # Without the byte order mark, Excel takes UTF-8 for a local code page.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         (writer := csv.writer(file)).writerow([_cell(column.name) for column in columns])
@@ -115,7 +117,7 @@ def _cell(value: object) -> str:
 
 
 @contextmanager
-def _parquet(path: Path, columns: list[Column]) -> Iterator[_Writer]:
+def _parquet(path: Path, columns: list[Column], rows: int) -> Iterator[_Writer]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -124,17 +126,20 @@ def _parquet(path: Path, columns: list[Column]) -> Iterator[_Writer]:
     # Statistics and dictionaries of long texts only cost time.
     plainly = {"compression": "zstd", "write_statistics": False, "use_dictionary": False}
 
-    def write(rows: pl.LazyFrame) -> None:
+    # The writer holds every group's metadata to the end.
+    group = max(ROWS_PER_GROUP, rows // MOST_GROUPS)
+
+    def write(some: pl.LazyFrame) -> None:
         nonlocal waiting
-        frame = rows.collect()
+        frame = some.collect()
         # A text that many rows share is copied for each of them, so one group is converted at a time.
         while len(frame):
-            room = ROWS_PER_GROUP - len(waiting)
+            room = group - len(waiting)
             waiting, frame = (
                 pa.concat_tables([waiting, frame.head(room).to_arrow().cast(schema)]),
                 frame.slice(room),
             )
-            if len(waiting) == ROWS_PER_GROUP or waiting.nbytes > 2 * BLOCK_BYTES:
+            if len(waiting) == group or waiting.nbytes > 2 * BLOCK_BYTES:
                 writer.write_table(waiting.combine_chunks())
                 waiting = pa.Table.from_batches([], schema)
 

@@ -58,7 +58,7 @@ class PublicPack:
         self._pending: list[Encoded] = []
         self._parts: dict[str, list[Id]] = {_RELEASED: []}
         self._sizes: Counter[str] = Counter()
-        self._stored: list[pl.DataFrame] = []
+        self._pieces: list[tuple[Id, int, str]] = []
         self._orders: dict[str, str] = {}
         self._generators = {"": ""} | {id_: self._keep(each) for id_, each in scope.generators.items()}
         self._sittings, self._sitting = list(scope.study.sittings.values()), cache(self._public_sitting)
@@ -82,6 +82,7 @@ class PublicPack:
                 texts = tuple([block.responses[start + index][0] for index in responses])
                 made[item, responses] = self._keep(Item(block.prompts[item][0], texts))
                 if len(responses) < size:
+                    self._pieces.append((made[item, responses], item, digits(responses)))
                     self._keep(
                         Listing(made[item, responses], IN_ORDER[: len(texts)], parent=whole, picks=responses)
                     )
@@ -105,8 +106,6 @@ class PublicPack:
         self._add_parts(
             brought | {_RELEASED: [*brought[_RELEASED], *((id_, "") for id_ in set(listings.values()))]}
         )
-        rows = [(bytes.fromhex(id_), item, digits(responses)) for (item, responses), id_ in made.items()]
-        self._stored.append(pl.DataFrame(rows, ["id", "item", "picks"], orient="row"))
         # Sorted, since the order of the lead's own records could tell who is who.
         texts = [(id_, kind, body) for kind, rows in block.stored_texts.items() for _, id_, body in rows]
         values = [as_inserted(kind, id_, body) for id_, kind, body in sorted(texts, key=itemgetter(0))]
@@ -132,7 +131,11 @@ class PublicPack:
         asked = [selection.options for selection in scope.selections]
         by_response = any(each.format == "kto" or each.pairs != "votes" or each.drop_ticked for each in asked)
         ranges = score_ranges(scope.consensus) if by_response else {}
-        stored = pl.concat(self._stored).sort("id", "item").unique("id", keep="first", maintain_order=True)
+        whole = self._tables.items["id", "item", "order"][scope.released]
+        own_order = pl.lit(digits(IN_ORDER)).str.head(col("order").str.len_bytes())
+        whole = whole.select("id", "item", picks=own_order)
+        stored = pl.concat([whole, pl.DataFrame(self._pieces, whole.schema, orient="row")])
+        stored = stored.sort("id", "item").unique("id", keep="first", maintain_order=True)
         withheld = scope.main.withheld.pairs.is_not_null()
         self._pack.add(
             fit_settings(self._pack, stored, withheld, scope.consensus, ranges, responses=by_response)
