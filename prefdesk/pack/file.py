@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Collection, Container, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -33,10 +33,8 @@ BULK_CACHE_KIB, SMALL_CACHE_KIB = 256 * 1024, 16 * 1024
 SEALED_AT_ONCE = 20_000
 _IDS_PER_QUERY, _ROWS_PER_INSERT, _FEW_NEEDLES = 500, 50, 16
 _INSERT = "INSERT OR IGNORE INTO record(id, kind, body) VALUES "
-_CHUNK = (
-    "SELECT seq, ifnull(CAST(id AS BLOB), x'') AS id, CAST(body AS BLOB) AS body FROM record "
-    "WHERE kind = ? AND seq > ? AND seq <= ? ORDER BY seq LIMIT ?"
-)
+_IN_RUN = "WHERE kind = ? AND seq > ? AND seq <= ? ORDER BY seq LIMIT ?"
+_CHUNK = f"SELECT seq, ifnull(CAST(id AS BLOB), x''), CAST(body AS BLOB) FROM record {_IN_RUN}"
 
 
 class Run(NamedTuple):
@@ -111,15 +109,14 @@ class Pack:
         for chunk in self.chunks(record_type.kind):
             yield from self.decoded([row for row in chunk if row[2] and mentions(row[2])], record_type)
 
-    def rows_mentioning(self, kind: str, ids: Collection[bytes]) -> list[Row]:
-        """The rows, large and compressed ones too, that hold one of a few ids. All are checked."""
-        needles = [id_.hex().encode() for id_ in ids]
-        return [
+    def rows_holding(self, kind: str, needles: Collection[bytes], at_once: int = CHUNK_ROWS) -> Iterator[Row]:
+        """The rows, compressed ones too, whose bytes hold one of a few needles. All rows are checked."""
+        return (
             (seq, id_, body)
-            for chunk in self.chunks(kind, rows=8)
+            for chunk in self.chunks(kind, at_once)
             for seq, id_, body in chunk
             if body is None or any(map(self._unpacked(kind, id_, body).__contains__, needles))
-        ]
+        )
 
     def rows_where(
         self, kind: str, values: Collection[str], *, always: str = "", maybe: str = ""
@@ -383,13 +380,14 @@ class Pack:
         self._require_count(kind, seen)
 
     def runs(
-        self, kind: str, rows: int = CHUNK_ROWS, columns: Iterable[str] = ("seq", "id", "body")
+        self, kind: str, rows: int = CHUNK_ROWS, columns: Sequence[str] = ("seq", "id", "body")
     ) -> Iterator[tuple[Run, list[bytes]]]:
         """The `chunks` with all their bytes, if SQLite can join them: a quicker way to see any change."""
         joined = (f"ifnull(CAST(group_concat({each}, '') AS BLOB), x'')" for each in columns)
+        chunk = f"SELECT {', '.join({'seq', *columns})} FROM record {_IN_RUN}"
+        query = f"SELECT max(seq), count(*), {', '.join(joined)} FROM ({chunk})"
         # An older SQLite cuts what it joins at the first zero byte.
-        whole = "CAST(group_concat(x'00', '') AS BLOB) > x''"
-        query = f"SELECT max(seq), count(*), {whole}, {', '.join(joined)} FROM ({_CHUNK})"
+        is_whole = self._fetch("SELECT CAST(group_concat(x'00', '') AS BLOB) > x''")[0][0]
         after, seen, horizon = 0, 0, self.horizon
         while True:
             with self._reading, database.explained(self.path):
@@ -400,7 +398,7 @@ class Pack:
                     if rows := rows // 2:
                         continue
                     raise
-            last, count, is_whole, *stored = found
+            last, count, *stored = found
             if not count:
                 return self._require_count(kind, seen)
             if last <= after:

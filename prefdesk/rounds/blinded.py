@@ -17,14 +17,14 @@ from prefdesk.threads import Task, run_alongside
 
 # macOS lets a process have 256 files open.
 PACKS_AT_ONCE = 128
-_RECORDS_AT_ONCE, _CACHE_KIB = 4000, 256
+_RECORDS_AT_ONCE, _CACHE_KIB = 12_000, 256
 
 
 def write_blinded_packs(study: Study, paths: Mapping[Id, Path], progress: Progress = silent) -> None:
     """Write each assignment's pack to its path. A text that several hold is read once.
 
     Records go in by id, so that their order tells nothing of sources, gold or other people. The caller has
-    loaded the tables' statistics of the texts, which checks each against its id.
+    checked the texts, through `named_texts`.
     """
     for number, assignments in enumerate(in_parts(list(paths), PACKS_AT_ONCE)):
         with ExitStack() as on_failure, ThreadPoolExecutor(2) as threads:
@@ -53,7 +53,7 @@ def _insertions(
         for id_, row in zip(ids, study.pack.copies(ids, checked=("prompt", "response")), strict=True):
             for holder in holders[id_]:
                 rows[holder].append(row)
-        yield [partial(pack.insert, own) for pack, own in zip(packs, rows, strict=True)]
+        yield [partial(pack.insert, own, at_once=250) for pack, own in zip(packs, rows, strict=True)]
 
 
 def _holders(study: Study, assignments: Sequence[Id]) -> dict[bytes, tuple[int, ...]]:

@@ -20,6 +20,7 @@ from prefdesk.rounds.people import barred_people
 from prefdesk.rounds.questions import may_be_shown
 from prefdesk.rounds.round import Round
 from prefdesk.rounds.sheets import sheet_guideline, write_sheets
+from prefdesk.rounds.task_items import named_texts
 from prefdesk.study.lookup import find_annotator
 from prefdesk.study.study import Study
 from prefdesk.study.tables.core import tables_of
@@ -92,7 +93,7 @@ def rewrite_round(
             f"The rounds with files are: {listed(map(str, rounds)) or 'none yet'}."
         )
     tables, ids = tables_of(study, progress), list(study.assignments)
-    _ = tables.prompt_stats, tables.response_stats
+    named_texts(study)
     gone = Counter(ids[at] for at in tables.tasks.filter(~may_be_shown(tables))["assignment"])
     issued = [
         _checked(study, each, gone[each.assignment])

@@ -12,9 +12,10 @@ from prefdesk.records.base import Id, Record
 from prefdesk.records.codec import record_id
 from prefdesk.records.types import Item, Listing, Prompt, Response
 from prefdesk.records.verdict import IN_ORDER, Order
-from prefdesk.study.pieces import cut_out, nameless
+from prefdesk.study.pieces import NAMING_KEYS, cut_out, nameless
+from prefdesk.study.study import Study
 from prefdesk.study.tables.core import Tables
-from prefdesk.study.tables.stored import order_of
+from prefdesk.study.tables.stored import keys, order_of
 
 ALIKE_WITHOUT_NAMES = "repeating others once names and tool-call ids are removed"
 BATCH = 10_000
@@ -33,13 +34,20 @@ class TaskItem(Struct, frozen=True, gc=False):
     records: Sequence[Record] = ()
 
 
+def named_texts(study: Study) -> pl.Series:
+    """The keys of the texts that may hold a name or a tool-call id. It checks every text against its id."""
+    rows = (row for text in (Prompt, Response) for row in study.pack.rows_holding(text.kind, NAMING_KEYS))
+    return keys(id_.hex() for _, id_, _ in rows)
+
+
 def task_items(tables: Tables, questions: pl.DataFrame) -> Iterator[TaskItem | None]:
     """One for each question, made as they are asked for. None for one that is `ALIKE_WITHOUT_NAMES`."""
     if questions.is_empty():
         return
     items = tables.items
-    by_response = tables.responses["item"].filter(tables.response_stats["names_model"])
-    names_model = tables.prompt_stats["names_model"].gather(items["prompt"]) | items["item"].is_in(
+    named = tables.study.view(named_texts, reads_rulings=False).implode()
+    by_response = tables.responses["item"].filter(tables.responses["text"].is_in(named))
+    names_model = tables.prompt_keys.is_in(named).gather(items["prompt"]) | items["item"].is_in(
         by_response.implode()
     )
     rows = questions.select(

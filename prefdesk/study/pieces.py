@@ -15,6 +15,8 @@ from prefdesk.records.codec import record_id
 from prefdesk.records.types import Item, Listing, Message, Prompt, Response, item_of
 from prefdesk.records.verdict import IN_ORDER, Order, to_item_order, to_places
 
+NAMING_KEYS = (b'"name"', b'"tool_call')
+"""A record whose bytes hold neither is nameless already."""
 CALL_FIELDS = ("id", "type", "function", "name", "arguments")
 
 
@@ -59,13 +61,6 @@ def nameless(prompt: Prompt, responses: Sequence[Response]) -> tuple[Prompt, lis
     call_ids: dict[str, str] = {}
     prompt = replace(prompt, messages=_anonymous(prompt.messages, call_ids))
     return prompt, [Response(_anonymous(each.messages, dict(call_ids))) for each in responses]
-
-
-def may_name_model(messages: Sequence[Message]) -> bool:
-    for turn in messages:
-        if turn.tool_calls or turn.tool_call_id or (turn.name and turn.role == "assistant"):
-            return True
-    return False
 
 
 def _anonymous(messages: Sequence[Message], call_ids: dict[str, str]) -> tuple[Message, ...]:

@@ -13,7 +13,7 @@ from prefdesk.records.codec import Encoded, encode, record_id
 from prefdesk.records.parts import assignment_records, delivery_records
 from prefdesk.records.rubric import Form, Rubric
 from prefdesk.records.verdict import Verdict, strengths
-from prefdesk.study.pieces import cut_out, may_name_model, nameless
+from prefdesk.study.pieces import cut_out, nameless
 
 PRIVATE = "zq-private"
 """Every text that a user would have supplied holds this."""
@@ -95,7 +95,7 @@ class GeneratedPack:
 
     def _cut(self, item, listing, prompt, responses):
         """A piece or a nameless copy, as a round or a ruling on a part makes one."""
-        named = any(may_name_model(each.messages) for each in responses)
+        named = any(each.messages[0].name for each in responses)
         size = len(responses) if named and self._one_in(3) else self._random.choice([2, 2, 1, 3])
         if size < len(responses) + named:
             prompt, responses = nameless(prompt, responses)

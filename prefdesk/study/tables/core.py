@@ -218,7 +218,7 @@ class Tables:
     def prompt_stats(self) -> pl.DataFrame:
         """For each `prompt`: `seq`, `roles` as letters, `bytes`, `tools`, and a hash of its `opening` turns.
 
-        It is `rich` if it holds more than roles and content, and `names_model` if that may tell the model.
+        It is `rich` if it holds more than roles and content.
         """
         return self._items.prompt_stats
 

@@ -132,5 +132,7 @@ def rows_about(study: Study, items: Collection[Id]) -> dict[str, list[Row]]:
     judgments = pack.rows_where(Judgment.kind, family, always="item")
     found = {Item.kind: pack.rows(family), Listing.kind: rows, Judgment.kind: judgments}
     if len(ids := [row[1] for row in rows + judgments]) <= MOST_SEARCHED:
-        found[DeliveryPart.kind] = pack.rows_mentioning(DeliveryPart.kind, ids)
+        found[DeliveryPart.kind] = list(
+            pack.rows_holding(DeliveryPart.kind, [id_.hex().encode() for id_ in ids], 8)
+        )
     return found

@@ -9,7 +9,6 @@ import polars as pl
 
 from prefdesk.records.codec import canonical
 from prefdesk.records.types import Message, Note, Prompt, Response
-from prefdesk.study.pieces import may_name_model
 from prefdesk.study.tables.cache import Layout
 from prefdesk.study.tables.stored import identity
 
@@ -56,16 +55,16 @@ def flat_text(messages: Sequence[Message]) -> str:
     return "\n".join([turn.reasoning + turn.content + turn.tool_calls for turn in messages])
 
 
-_SHAPE = {"roles": pl.String, "rich": pl.Boolean, "names_model": pl.Boolean, "bytes": pl.Int32}
+_SHAPE = {"roles": pl.String, "rich": pl.Boolean, "bytes": pl.Int32}
 
 
-def _shape(messages: Sequence[Message]) -> tuple[str, bool, bool, int]:
+def _shape(messages: Sequence[Message]) -> tuple[str, bool, int]:
     roles, rich = "", False
     for turn in messages:
         roles += _ROLE_LETTERS.get(turn.role, "?")
         rich = rich or bool(turn.name or turn.reasoning or turn.tool_calls or turn.tool_call_id)
     text = flat_text(messages)
-    return roles, rich, rich and may_name_model(messages), len(text if text.isascii() else text.encode())
+    return roles, rich, len(text if text.isascii() else text.encode())
 
 
 def _responses(seqs: Sequence[int], ids: Sequence[bytes], responses: Sequence[Response]) -> pl.DataFrame:
