@@ -33,14 +33,14 @@ class Prose:
         return " ".join(self.words[self.chance.integers(len(self.words), size=count)])
 
 
-def write_pairs(path, pairs, *, seed=1, votes_each=0, annotators=40, length=1255):
+def write_pairs(path, pairs, *, seed=1, votes_each=0, annotators=40, length=1255, prefix="pair"):
     """Pairs in the plain layout, by default of 3.1 KB. With `votes_each`, also a file of votes by id."""
     prose = Prose(seed)
     with path.open("w", encoding="utf-8") as file:
         for number in range(pairs):
             first, second = prose.chance.choice(MODELS, 2, replace=False)
             row = {
-                "id": f"pair-{number}",
+                "id": f"{prefix}-{number}",
                 "prompt": prose.text(length * 330 // 1255),
                 "response_a": prose.text(length),
                 "response_b": prose.text(length),
@@ -56,7 +56,7 @@ def write_pairs(path, pairs, *, seed=1, votes_each=0, annotators=40, length=1255
                 margin = prose.chance.normal()
                 for worker in prose.chance.choice(annotators, votes_each, replace=False):
                     file.write(
-                        f"pair-{number},worker {worker},{'ab'[int(margin + prose.chance.normal() > 0)]}\n"
+                        f"{prefix}-{number},worker {worker},{'ab'[int(margin + prose.chance.normal() > 0)]}\n"
                     )
     return path
 

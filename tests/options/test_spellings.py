@@ -40,7 +40,7 @@ def test_every_consensus_method_is_offered():
 @pytest.mark.parametrize(
     ("options", "given", "said"),
     [
-        (Request, {}, "annotators' names"),
+        (Request, {}, "Name the annotators"),
         (Request, {"to": 5}, "to must be text"),
         (Request, {"to": "a", "aim": "unsettled", "overlap": 2}, "Leave out overlap"),
         (Request, {"to": "a", "max_votes": 3}, "max_votes goes with aim='unsettled'"),

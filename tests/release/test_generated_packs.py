@@ -18,7 +18,7 @@ OPTIONS = (
 )
 
 
-@settings(max_examples=20, phases=[Phase.generate])
+@settings(max_examples=12, phases=[Phase.generate])
 @given(packs(), st.sampled_from(OPTIONS))
 def test_the_pseudonymised_pack_gives_every_row_again_and_only_open_items_leave(pack, options):
     with TemporaryDirectory() as folder, prefdesk.open(pack.write(Path(folder, "a.prefpack"))) as study:

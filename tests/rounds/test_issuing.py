@@ -129,7 +129,7 @@ def test_a_pack_with_an_item_erased_since_is_not_written_again(project, tmp_path
 @pytest.mark.parametrize(
     ("options", "status", "cause"),
     [
-        ("", 2, "Give --to"),
+        ("", 2, "annotators (--to)"),
         ("--to ana --open", 2, "names no one"),
         ("--to ana,ben --overlap 3", 1, "needs at least 3 annotators"),
         ("--to ana --overlap 0", 2, "overlap must be 1 or more"),

@@ -183,7 +183,8 @@ def _compared(
         [
             asked.answers.select("pair", "prompt", "shown", hit=right),
             failures.select("pair", "prompt", shown=pl.lit(shown).gather(col("answer")), hit=known > 1),
-        ]
+        ],
+        how="vertical_relaxed",
     )
     side = col("shown") * pl.lit(tables.pairs["listed"]).gather(col("pair"))
     as_listed, swapped = (share(singles.filter(side == each), "hit", ONE_ORDER) for each in (1, -1))
