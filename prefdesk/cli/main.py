@@ -113,13 +113,11 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Our matrices are small, and idle BLAS threads spin on a core that the work needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Polars' allocator keeps freed memory for reuse, which saves a sixth of a report's time but would take
+    # The allocators of polars and Arrow keep freed memory for reuse, which saves time but would take
     # a million votes past 1 GiB.
-    is_large = any(map(_is_large_file, sys.argv[1:]))
-    decay = f"dirty_decay_ms:{0 if is_large else 1000},muzzy_decay_ms:0"
-    os.environ.setdefault("_RJEM_MALLOC_CONF", f"{decay},narenas:1")
-    # Arrow's own allocator keeps what it frees.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    if any(map(_is_large_file, sys.argv[1:])):
+        os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0,narenas:1")
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         cli(prog_name="prefdesk", obj=_OWN_PROCESS)
     finally:

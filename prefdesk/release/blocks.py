@@ -12,21 +12,21 @@ from prefdesk.pack.file import Row
 from prefdesk.records.base import Id
 from prefdesk.records.codec import R
 from prefdesk.records.types import Judgment, Listing, Note, Prompt, Response
-from prefdesk.study.tables.core import Tables
+from prefdesk.study.tables.core import LARGE_STUDY, Tables
 from prefdesk.study.tables.judgments import ranks_of
 from prefdesk.study.tables.stored import order_of
 from prefdesk.threads import Task, run_alongside
 
-BLOCK_ITEMS, BLOCK_BYTES = 5000, 10 * 2**20
+BLOCK_ITEMS, BLOCK_BYTES = 15_000, 30 * 2**20
 
 Reader = Callable[["Block"], Iterable[Task] | None]
 """It may leave work that needs little Python, such as compressing, to tasks for a second thread."""
 
 
-def runs(rows: pl.DataFrame) -> list[pl.DataFrame]:
-    """Consecutive rows, cut where their number and their `bytes` of text together make a block."""
+def runs(rows: pl.DataFrame, share: float = 1) -> list[pl.DataFrame]:
+    """Consecutive rows, cut where their number and their `bytes` of text make that share of a block."""
     before = col("bytes").cast(pl.Int64).cum_sum() - col("bytes")
-    run = (pl.int_range(pl.len()) / BLOCK_ITEMS + before / BLOCK_BYTES).floor()
+    run = (pl.int_range(pl.len()) / BLOCK_ITEMS + before / BLOCK_BYTES) // share
     ends = rows.select(run.rle().struct.field("len")).to_series()
     return [rows.slice(end - size, size) for end, size in zip(ends.cum_sum(), ends, strict=True)]
 
@@ -49,9 +49,12 @@ def read_blocks(tables: Tables, items: pl.Series, doing: str, readers: Sequence[
     asked = pl.lit(tables.prompt_stats["bytes"]).gather(col("prompt"))
     by_item = cache(lambda name: getattr(tables, name)[["item"]].with_row_index().sort("item", "index"))
 
+    # Large blocks are quicker, but the tables of a large study leave no room for them.
+    share = 1 if len(tables.judgments) <= LARGE_STUDY else 0.3
+
     def batches() -> Iterator[Iterable[Task]]:
         done = 0
-        for run in runs(tables.items[items].with_columns(bytes=size + asked)):
+        for run in runs(tables.items[items].with_columns(bytes=size + asked), share):
             tables.progress(doing, done, len(items))
             block, done = Block(tables, run, by_item), done + len(run)
             yield (task for reader in readers for task in reader(block) or ())

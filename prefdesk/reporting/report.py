@@ -38,12 +38,10 @@ from prefdesk.reporting.sections.workload import Workload, workloads
 from prefdesk.stats import Method
 from prefdesk.study.decisions.settings import Settings, settings_of
 from prefdesk.study.study import Study
-from prefdesk.study.tables.core import tables_of
+from prefdesk.study.tables.core import LARGE_STUDY, tables_of
 from prefdesk.study.tables.source import count_values
 
 SHOWN_ITEMS = 20
-# Two threads need a fifth more memory, which a larger study cannot spare.
-MOST_JUDGMENTS_ON_TWO_THREADS = 500_000
 
 _OnVotes = tuple[tuple[list[Place], Battles], list[Card], dict[str, list[SliceRow]]]
 
@@ -95,7 +93,7 @@ def build_report(sample: Sample, by: Iterable[str] = ()) -> Report:
     with ThreadPoolExecutor(1) as thread:
         # These need no consensus, and numpy and polars leave the interpreter free while they work.
         on_votes: Callable[[], _OnVotes] = partial(_sections_on_votes, sample, asked)
-        if len(tables.judgments) <= MOST_JUDGMENTS_ON_TWO_THREADS:
+        if len(tables.judgments) <= LARGE_STUDY:
             on_votes = thread.submit(on_votes).result
         # This one needs the most memory, so it goes before the others hold any.
         forms = forms_section(sample)

@@ -133,10 +133,12 @@ def _median(timings):
 def run(programs, options):
     for votes in sorted(options.votes or [BASE_VOTES]):
         bench = Bench(programs, options.scratch, votes)
+        apart = programs[0], programs[1]._replace(home=options.scratch / "home-small")
+        base = Bench(apart, options.scratch, BASE_VOTES) if votes >= MILLION else bench
         table.heading(f"{votes:,} votes on {votes // 3:,} items")
         for name in filter(options.only.search, ROWS):
             if votes <= BASE_VOTES or name not in OTHER_LAYOUTS:
-                _show(bench, name, options.runs or (3 if votes <= BASE_VOTES else 1))
+                _show(bench, base, name, options.runs or (3 if votes <= BASE_VOTES else 1))
         if options.only.search("ruling in Review"):
             _show_ruling(bench)
         remove(bench.folder / "study.prefpack", bench.folder / "out")
@@ -144,18 +146,14 @@ def run(programs, options):
         _show_crowd(programs[1], options.scratch)
 
 
-def _show(bench, name, runs):
+def _show(bench, base, name, runs):
     row, (old, new) = ROWS[name], bench.compare(name, runs)
     large = bench.votes >= MILLION
     table.ratio(name, old.seconds, new.seconds, "s", (large and row.least_at_a_million) or row.least)
-    base = bench.folder.parent / "seconds-at-100000.json"
-    seconds = json.loads(base.read_text()) if base.exists() else {}
-    if bench.votes == BASE_VOTES:
-        base.write_text(json.dumps(seconds | {name: (old.seconds, new.seconds)}))
-    elif bench.votes == MILLION and name in seconds:
-        before, now = seconds[name]
-        table.limit("  growth from 100,000 votes", old.seconds / before, new.seconds / now, "×", MOST_GROWTH)
     if large:
+        # A machine's speed drifts, so the small study is timed again just after the large one.
+        small = _median([base.time(base.checkout, name) for _ in range(3)])
+        table.limit("  growth from 100,000 votes", None, new.seconds / small.seconds, "×", MOST_GROWTH)
         table.limit("  peak memory", old.mib, new.mib, "MiB", MOST_MIB)
 
 

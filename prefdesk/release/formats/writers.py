@@ -139,7 +139,7 @@ def _parquet(path: Path, columns: list[Column], rows: int) -> Iterator[_Writer]:
                 pa.concat_tables([waiting, frame.head(room).to_arrow().cast(schema)]),
                 frame.slice(room),
             )
-            if len(waiting) == group or waiting.nbytes > 2 * BLOCK_BYTES:
+            if len(waiting) == group or waiting.nbytes > BLOCK_BYTES:
                 writer.write_table(waiting.combine_chunks())
                 waiting = pa.Table.from_batches([], schema)
 

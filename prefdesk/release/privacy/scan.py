@@ -8,6 +8,7 @@ from msgspec.structs import astuple, replace
 from prefdesk.records.base import Id, Record
 from prefdesk.records.codec import canonical
 from prefdesk.records.rubric import Rubric
+from prefdesk.records.types import Listing
 from prefdesk.release.blocks import Block, read_blocks
 from prefdesk.release.privacy.pii import Kind, sensitive_parts
 from prefdesk.release.publish.scope import Scope
@@ -15,6 +16,7 @@ from prefdesk.study.decisions.deciding import set_setting
 from prefdesk.study.decisions.erasure import texts_of
 from prefdesk.study.rulings import Rulings
 from prefdesk.study.study import Study
+from prefdesk.study.tables.items import Slices
 
 _SETTING = "accepted_findings"
 _KEY_SHOWN = 16
@@ -39,6 +41,7 @@ class Scanner:
 
     def __init__(self, scope: Scope) -> None:
         self._scope, self._reached = scope, -1
+        self._suspect: dict[Slices, bool] = {}
         self._found: dict[tuple[Kind, str], set[tuple[Id, str]]] = {}
         general = {id_: _prose(scope.allowed.rubric(each)) for id_, each in scope.study.rubrics.items()}
         general |= {id_: "\n".join(map(str, astuple(each))) for id_, each in scope.generators.items()}
@@ -73,13 +76,20 @@ class Scanner:
             item, record, _ = texts[index]
             self._found.setdefault((kind, text), set()).add((item, f"{record[:24]}:{start}"))
 
+    def _may_hold_any(self, slices: Slices) -> bool:
+        """Many listings have the same slices, which are searched once."""
+        if slices not in self._suspect:
+            shown = self._scope.allowed.listing(Listing("", (), slices=slices))
+            self._suspect[slices] = any(sensitive_parts(["\n".join(texts_of(shown))]))
+        return self._suspect[slices]
+
     def _records(self, block: Block) -> Iterator[tuple[int, Id, Record]]:
         allowed, items = self._scope.allowed, block.part_of(block.tables.responses)["item"].to_list()
         yield from ((item, *prompt) for item, prompt in block.prompts.items())
         yield from ((item, *each) for item, each in zip(items, block.responses.values(), strict=True))
         for _, item, id_, listing in block.listings:
-            if (shown := allowed.listing(listing)).slices or shown.source_id:
-                yield item, id_, replace(shown, conversation="")
+            if "source-ids" in allowed.extras or self._may_hold_any(listing.slices):
+                yield item, id_, replace(allowed.listing(listing), conversation="")
         if allowed.extras:
             for number, item in block.judgment_rows["judgment", "item"].iter_rows():
                 if number in block.notes and self._scope.leaves[number]:

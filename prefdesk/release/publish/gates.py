@@ -183,7 +183,7 @@ def _order(scope: Scope, limits: Settings) -> Iterator[_Line]:
 
 def _shortcuts(scope: Scope, limits: Settings) -> Iterator[_Line]:
     bias, most = scope.bias, limits.max_shortcut
-    text = f"Guessing the winner from style and generator: {percent(bias.shortcut)}; the limit is {most:.0%}."
+    text = f"Style-only baseline accuracy: {percent(bias.shortcut)}; the limit is {most:.0%}."
     yield _line(meets(bias.shortcut, most=most), bias.shortcut, text)
     if bias.longer.value is not None:
         # Length alone is such a model too, and needs fewer pairs to show.
@@ -243,7 +243,7 @@ _GATES: tuple[tuple[str, str, Callable[[Scope, Settings], Iterator[_Line]]], ...
     ("coverage", "Slice coverage", _coverage),
     ("policy", "On-policy share", _policy),
     ("quality", "Label quality by slice", _quality),
-    ("order", "Order effects", _order),
+    ("order", "Position bias", _order),
     ("shortcuts", "Shortcuts", _shortcuts),
     ("splits", "Split isolation", _isolation),
     ("lineage", "Traceable rows", _lineage),

@@ -30,6 +30,9 @@ from prefdesk.study.tables.stored import keys, order_of
 from prefdesk.study.tables.text_stats import NOTES
 from prefdesk.study.tables.votes import VoteTables
 
+LARGE_STUDY = 500_000
+"""Above so many judgments, memory matters more than speed."""
+
 
 class Ruled(NamedTuple):
     """Gold or an adjudication, on an item or on some of its responses."""
