@@ -344,8 +344,10 @@ class Pack:
         added, waiting = 0, iter(rows)
         with self.transaction(), database.explained(self.path):
             while some := list(islice(waiting, at_once)):
-                statement = _INSERT + ",".join(["(?, ?, ?)"] * len(some))
-                added += self.db.execute(statement, list(chain.from_iterable(some))).rowcount
+                # A prepared statement keeps its last values, so there are few of them.
+                for part in [some] if len(some) == at_once else in_parts(some, 8):
+                    statement = _INSERT + ",".join(["(?, ?, ?)"] * len(part))
+                    added += self.db.execute(statement, list(chain.from_iterable(part))).rowcount
             self.horizon = last_seq(self.db)
         return added
 

@@ -113,7 +113,8 @@ def fit_settings(
 def _fits(consensus: Consensus, stored: pl.DataFrame, withheld: pl.Series, responses: bool) -> Iterator[_Fit]:
     tables, pairs = consensus.tables, _pairs_of(consensus.tables, stored)
     released = col("item").is_in(stored["item"].implode())
-    unseen = len(consensus.votes("person").filter(~released, col("pair").is_in(pairs["pair"].implode())))
+    elsewhere = ~released & col("pair").is_in(pairs["pair"].implode())
+    unseen = len(tables.item_pairs.filter(elsewhere)) and len(consensus.votes("person").filter(elsewhere))
     if consensus.asked not in FITTED_METHODS and not unseen:
         return
     if consensus.method in FITTED_METHODS or unseen:

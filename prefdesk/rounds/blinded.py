@@ -53,7 +53,7 @@ def _insertions(
         for id_, row in zip(ids, study.pack.copies(ids, checked=("prompt", "response")), strict=True):
             for holder in holders[id_]:
                 rows[holder].append(row)
-        yield [partial(pack.insert, own, at_once=250) for pack, own in zip(packs, rows, strict=True)]
+        yield [partial(pack.insert, own, at_once=100) for pack, own in zip(packs, rows, strict=True)]
 
 
 def _holders(study: Study, assignments: Sequence[Id]) -> dict[bytes, tuple[int, ...]]:

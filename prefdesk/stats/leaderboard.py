@@ -130,13 +130,15 @@ def _reach(design: Design, won: Floats, fitted: Floats, penalty: Floats, cluster
 def _clustered_meat(design: Design, miss: Floats, cluster: Ints) -> tuple[Floats, Floats]:
     """The scatter of the clusters' scores, and how many clusters bear on each coefficient."""
     clusters, models = span(cluster), design.models
-    of_features = totals(cluster, design.features * miss[:, None], clusters)
+    of_features = np.empty((clusters, design.features.shape[1]))
+    for column, feature in enumerate(design.features.T):
+        of_features[:, column] = totals(cluster, feature * miss, clusters)
     if clusters * models <= 4 * len(miss):
-        cells = [cluster * models + side for side in (design.first, design.second)]
-        against, towards = (totals(cell, miss, clusters * models).reshape(clusters, models) for cell in cells)
-        present = np.zeros(clusters * models, bool)
-        present[cells[0]] = present[cells[1]] = True
-        of_models, seen = towards - against, present.reshape(clusters, models).sum(axis=0)
+        of_models, present = np.zeros((clusters, models)), np.zeros((clusters, models), bool)
+        for side, sign in ((design.second, 1), (design.first, -1)):
+            np.add.at(of_models.reshape(-1), cell := cluster * models + side, sign * miss)
+            present.reshape(-1)[cell] = True
+        seen = present.sum(axis=0)
         among = of_models.T @ of_models
     else:
         where = (np.r_[cluster, cluster], np.r_[design.second, design.first])

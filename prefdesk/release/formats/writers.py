@@ -19,7 +19,7 @@ from prefdesk.release.formats.rows import Cells, RowBuilder
 from prefdesk.release.select.selection import Selection, items_of
 from prefdesk.threads import Task
 
-ROWS_PER_GROUP, MOST_GROUPS = 1000, 300
+ROWS_PER_GROUP, MOST_GROUPS = 1000, 500
 # A spreadsheet runs a cell that starts with one of these; an apostrophe in front keeps it text.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 

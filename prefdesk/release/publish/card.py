@@ -65,7 +65,6 @@ def assess(scope: Scope, statement: Statement, container: Container) -> tuple[li
     gates = gates_of(scope)
     card = _card(scope, gates, statement, container)
     del scope.sample
-    scope.selector.forget_clusters()
     return gates, card
 
 

@@ -169,6 +169,7 @@ def _assemble(draft: Draft, folder: Path, progress: Progress) -> dict[str, str]:
     scope.tables.progress = progress
     with create_pack(folder / PUBLIC_PACK) as pack:
         public = PublicPack(scope, pack)
+        scope.selector.make_room()
         files = write_splits(scope.selections, folder, "parquet", [public.add, draft.scanner.read])
         if draft.to.public and (waiting := [each for each in draft.findings if not each.accepted]):
             raise FindingsError(waiting)

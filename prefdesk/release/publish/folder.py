@@ -25,6 +25,7 @@ def write_folder(
     """Fill the folder of an export. Returns its files of rows, and what the lead should be told."""
     scanner = Scanner(scope := Scope([selection]))
     gates, card = assess(scope, Statement(), container)
+    scope.selector.make_room()
     files = write_splits([selection], folder, container, [scanner.read])
     if selection.options.format == "llamafactory":
         entries = llamafactory_entries(selection, {file.split: Path(file.path).name for file in files})

@@ -36,7 +36,7 @@ from prefdesk.release.select.scores import labelled_responses, sampled_pairs
 from prefdesk.release.select.splits import BRIDGE, SPLIT, clusters, conversations, draw_splits, pinned_splits
 from prefdesk.stats.winners import Method
 from prefdesk.study.study import Study
-from prefdesk.study.tables.core import Tables, tables_of
+from prefdesk.study.tables.core import LARGE_STUDY, Tables, tables_of
 from prefdesk.study.tables.slices import find_slice
 from prefdesk.study.tables.source import compacted, least_of
 from prefdesk.version import VERSION
@@ -135,8 +135,13 @@ class Selector:
         new = AllowList(self.tables, options)
         return self._allowed.setdefault((options.columns, new.extras, len(releases(self.study))), new)
 
-    def forget_clusters(self) -> None:
-        self._clusters.clear()
+    def make_room(self) -> None:
+        """In a large study, let go of what writing rows does not need. It can be worked out again."""
+        if len(self.tables.judgments) > LARGE_STUDY:
+            self._clusters.clear()
+            self.tables.forget_votes()
+            for each in self._fitted:
+                vars(each).pop("outcomes", None)
 
     def select(self, options: ExportOptions) -> Selection:
         """Choose the rows. Nothing is written, so this also serves to preview the counts."""

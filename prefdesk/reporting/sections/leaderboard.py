@@ -58,6 +58,7 @@ def leaderboard_section(sample: Sample) -> tuple[list[Place], Battles]:
     for source, decider in SOURCES.items() if len(names) > 1 else ():
         if (battles := _battles(sample, source)).is_empty():
             continue
+        battles = battles["first_model", "second_model", "pair", "value"]
         first, second, pair = battles["first_model"], battles["second_model"], battles["pair"]
         # Two models that wrote the same text have drawn, whichever side a voter picked.
         value = battles["value"].sign() * ~tables.pairs["identical"].gather(pair)

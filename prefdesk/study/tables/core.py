@@ -285,6 +285,9 @@ class Tables:
         """
         return self._voted.votes
 
+    def forget_votes(self) -> None:
+        vars(self._voted).pop("votes", None)
+
     @property
     def marks(self) -> pl.DataFrame:
         """What a `judgment` says of one `response`: the `kind`, the `question` and the `value`.
