@@ -50,7 +50,7 @@ def read_blocks(tables: Tables, items: pl.Series, doing: str, readers: Sequence[
     by_item = cache(lambda name: getattr(tables, name)[["item"]].with_row_index().sort("item", "index"))
 
     # Large blocks are quicker, but the tables of a large study leave no room for them.
-    share = 1 if len(tables.judgments) <= LARGE_STUDY else 0.2
+    share = 1 if len(tables.judgments) <= LARGE_STUDY else 0.15
 
     def batches() -> Iterator[Iterable[Task]]:
         done = 0

@@ -134,11 +134,15 @@ class PublicPack:
         whole = self._tables.items["id", "item", "order"][scope.released]
         own_order = pl.lit(digits(IN_ORDER)).str.head(col("order").str.len_bytes())
         whole = whole.select("id", "item", picks=own_order)
-        stored = pl.concat([whole, pl.DataFrame(self._pieces, whole.schema, orient="row")])
-        stored = stored.sort("id", "item").unique("id", keep="first", maintain_order=True)
+        stored = whole
+        if self._pieces:
+            stored = pl.concat([whole, pl.DataFrame(self._pieces, whole.schema, orient="row")])
+            stored = stored.sort("id", "item").unique("id", keep="first", maintain_order=True)
         withheld = scope.main.withheld.pairs.is_not_null()
         self._pack.add(
-            fit_settings(self._pack, stored, withheld, scope.consensus, ranges, responses=by_response)
+            fit_settings(
+                self._pack, stored.drop("id"), withheld, scope.consensus, ranges, responses=by_response
+            )
         )
         release, parts = release_records(scope.selections, files)
         options = canonical({each.options.format: public_options(each) for each in scope.selections})

@@ -287,6 +287,7 @@ class Tables:
 
     def forget_votes(self) -> None:
         vars(self._voted).pop("votes", None)
+        vars(self._voted).pop("marks", None)
 
     @property
     def marks(self) -> pl.DataFrame:
