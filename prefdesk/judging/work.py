@@ -16,13 +16,12 @@ from prefdesk.judging.desk import Desk
 from prefdesk.judging.draft import Draft, placed, stored
 from prefdesk.judging.queue import Queue
 from prefdesk.pack.file import Pack
-from prefdesk.records.base import Id, Key, Record
+from prefdesk.records.base import Id, Key, Record, now_ms
 from prefdesk.records.codec import encode, record_id
 from prefdesk.records.fit import form_misfit, judgment_misfit
 from prefdesk.records.latest import latest_judgments
 from prefdesk.records.types import SIMULATED, Judgment, Note, Sitting, Task, sitting_for
 from prefdesk.records.verdict import to_places
-from prefdesk.study.decisions.deciding import now_ms
 from prefdesk.study.study import Content
 from prefdesk.version import VERSION
 

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from prefdesk.models.endpoint import Endpoint, EndpointError, Reply, TransientError
 from prefdesk.progress import Progress
-from prefdesk.study.decisions.deciding import now_ms
+from prefdesk.records.base import now_ms
 
 T = TypeVar("T")
 

@@ -17,9 +17,9 @@ from msgspec import Struct
 from prefdesk.errors import InputError, PrefdeskError, Remedy
 from prefdesk.intake.parse.messages import turns_of
 from prefdesk.intake.read.cells import decode_json, structured, text_of
+from prefdesk.records.base import now_ms
 from prefdesk.records.codec import canonical
 from prefdesk.records.types import Generator, Message, Prompt
-from prefdesk.study.decisions.deciding import now_ms
 from prefdesk.wording import excerpt
 
 KEY_VARIABLE = "PREFDESK_API_KEY"

@@ -1,6 +1,7 @@
 """What every record shares: immutability, the kind tag, and the shapes of ids and keys."""
 
 import re
+import time
 from collections.abc import Iterator
 from typing import Annotated, ClassVar, TypeAlias
 
@@ -21,6 +22,10 @@ Index: TypeAlias = Annotated[int, Meta(ge=0, lt=MAX_RESPONSES)]
 
 # ASCII only, because these become JSON keys, and ASCII keys sort alike in every implementation.
 Slug: TypeAlias = Annotated[str, Meta(pattern=r"^[a-z0-9_]+$")]
+
+
+def now_ms() -> Millis:
+    return time.time_ns() // 1_000_000
 
 
 class Value(Struct, frozen=True, omit_defaults=True, gc=False):

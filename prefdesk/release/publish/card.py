@@ -62,6 +62,8 @@ class Card(Struct, frozen=True):
 
 def assess(scope: Scope, statement: Statement, container: Container) -> tuple[list[Gate], Card]:
     """The gates and the card. The statistics behind them are then let go, since writing needs the room."""
+    # This fit needs the most memory, so it goes before the other statistics hold any.
+    _ = scope.bias
     gates = gates_of(scope)
     card = _card(scope, gates, statement, container)
     del scope.sample

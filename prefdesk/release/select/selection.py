@@ -1,5 +1,7 @@
 """From a study and options to the rows of a release, with a count for all that is left out."""
 
+import ctypes
+import sys
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, cast
 
@@ -140,8 +142,13 @@ class Selector:
         if len(self.tables.judgments) > LARGE_STUDY:
             self._clusters.clear()
             self.tables.forget_votes()
+            # Each block reads other pages, so none is worth keeping.
+            self.study.pack.limit_cache(SMALL_CACHE_KIB // 8)
             for each in self._fitted:
                 vars(each).pop("outcomes", None)
+            # glibc keeps what the statistics freed, and gives none of it to polars or to the second thread.
+            if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+                trim(0)
 
     def select(self, options: ExportOptions) -> Selection:
         """Choose the rows. Nothing is written, so this also serves to preview the counts."""

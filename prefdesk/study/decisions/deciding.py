@@ -1,22 +1,17 @@
 """Making and undoing the lead's decisions."""
 
-import time
 from collections.abc import Iterable
 
 import msgspec
 from msgspec.structs import replace
 
 from prefdesk.errors import InputError, Remedy
-from prefdesk.records.base import Id, Key
+from prefdesk.records.base import Id, Key, now_ms
 from prefdesk.records.codec import record_id, short
 from prefdesk.records.decisions import Alias, Decision, Gold, Redaction, Ruling, Setting
 from prefdesk.records.types import Item
 from prefdesk.records.verdict import Verdict
 from prefdesk.study.study import Study
-
-
-def now_ms() -> int:
-    return time.time_ns() // 1_000_000
 
 
 def decide(study: Study, decisions: Iterable[Decision]) -> list[Id]:

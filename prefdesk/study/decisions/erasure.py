@@ -11,12 +11,11 @@ from msgspec.structs import replace
 from polars import col
 
 from prefdesk.errors import InputError, PackError
-from prefdesk.records.base import Id, Key, Record
+from prefdesk.records.base import Id, Key, Record, now_ms
 from prefdesk.records.decisions import Redaction
 from prefdesk.records.types import Item, Listing, Note, Prompt, Release, ReleasePart, Response
 from prefdesk.records.verdict import Order, to_places
 from prefdesk.records.words import letter
-from prefdesk.study.decisions.deciding import now_ms
 from prefdesk.study.decisions.withdrawal import erase, names_and_notes
 from prefdesk.study.items.lookup import find_part
 from prefdesk.study.lookup import find_annotator
